@@ -330,8 +330,9 @@ class PlacementStoriesTest {
     String file =
         "{services: {web: {image: app, volumes: [{type: volume, source: data, target: /a, volume: {subpath: a}}]}}, volumes: {data: {}}}";
     cluster.join(facts -> facts.setEngineVersion("25.0.5"));
+    ChangeResponse change = cluster.deploy("shop", file);
     cluster.join(facts -> facts.setEngineVersion("28.1.1").setProtocol(1));
-    assertThat(cluster.await(cluster.deploy("shop", file)).getMessage())
+    assertThat(cluster.await(change).getMessage())
         .contains(
             "4 nodes: a volume's subpath needs Docker 26", "1 node: its agent must be upgraded");
 
@@ -339,5 +340,21 @@ class PlacementStoriesTest {
     cluster.pass(Duration.ofSeconds(10));
 
     assertThat(cluster.places(WEB)).containsExactly(fit.id);
+  }
+
+  @Test
+  void whatAnOldAgentWouldIgnoreIsRefusedWhileThereIsOne() {
+    cluster.join(facts -> facts.setProtocol(1));
+    String file =
+        "{services: {a: {image: app}, web: {image: app, %s}}, volumes: {data: {}}, configs: {site: {content: x, template_driver: golang}}}";
+
+    for (String keys :
+        List.of(
+            "network_mode: 'service:a'",
+            "volumes_from: [a]",
+            "configs: [site]",
+            "volumes: [{type: volume, source: data, target: /a, volume: {subpath: a}}]"))
+      assertThatThrownBy(() -> cluster.deploy("shop", file.formatted(keys)))
+          .hasMessageContaining("upgrade these nodes first: node4");
   }
 }

@@ -14,6 +14,8 @@ public final class AgentProtocol {
     /** Unnamed volumes that are kept, folders as configs or secrets, and checked host paths. */
     CHECKED_MOUNTS(2),
     VOLUME_DRIVER_REPORTS(2),
+    /** A volume's subpath, templated files, and a partner's network or volumes. */
+    SUBPATHS_TEMPLATES_AND_PARTNERS(2),
     /** As a manager, it keeps the sealed contents that are not a secret's or a config's. */
     SEALED_CONTENTS(2),
     /** WireGuard, and the cluster's network settings. */

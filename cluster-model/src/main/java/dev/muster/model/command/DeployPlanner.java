@@ -14,15 +14,18 @@ import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
+import dev.muster.model.spec.NewAgentFeatures;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
+import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
@@ -30,6 +33,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -114,6 +118,7 @@ public final class DeployPlanner {
           .addAllPorts(requireNonNull(ports.get(spec.getName())));
       VolumeValidator.validate(view, request.getStack(), draft.build());
       PortExposure.requireEnforceable(view, spec);
+      requireUpgradedAgents(draft.build());
       view.liveService(spec.getName())
           .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
     }
@@ -130,6 +135,21 @@ public final class DeployPlanner {
       response.addAllOpenPorts(
           PortExposure.openPorts(spec, requireNonNull(ports.get(spec.getName()))));
     return response.build();
+  }
+
+  /** The scheduler avoids such nodes too, but a manager of the last release may yet lead again. */
+  private void requireUpgradedAgents(RevisionRecord revision) {
+    Optional<String> feature = NewAgentFeatures.usedBy(revision);
+    if (feature.isEmpty()) return;
+    List<String> outdated =
+        view.nodes().stream()
+            .filter(node -> node.lacks(AgentProtocol.Feature.SUBPATHS_TEMPLATES_AND_PARTNERS))
+            .map(NodeView::name)
+            .toList();
+    if (!outdated.isEmpty())
+      throw ApiException.refused(
+          "%s uses '%s', so upgrade these nodes first: %s"
+              .formatted(revision.getSpec().getName(), feature.get(), String.join(", ", outdated)));
   }
 
   private void requireNameAvailable(ServiceSpec spec) {

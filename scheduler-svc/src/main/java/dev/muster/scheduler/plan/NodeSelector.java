@@ -15,6 +15,7 @@ import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
+import dev.muster.model.spec.NewAgentFeatures;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
@@ -23,8 +24,8 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.CpuAndMemoryFormat;
-import dev.muster.rules.FileTemplates;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.VolumeSubpaths;
 import dev.muster.store.v1.TaskRecord;
@@ -230,17 +231,15 @@ final class NodeSelector {
    * folder, or ignore a setting that it does not know.
    */
   private Optional<String> outdatedAgent(NodeView node) {
+    if (node.lacks(AgentProtocol.Feature.SUBPATHS_TEMPLATES_AND_PARTNERS)
+        && NewAgentFeatures.usedBy(service.current()).isPresent())
+      return Optional.of("its agent must be upgraded first");
     if (!node.lacks(CHECKED_MOUNTS) || service.current().getTemplateSince() == 0)
       return Optional.empty();
     boolean needsMore =
         service.record().getHostPathsCount() > 0
-            || VolumeSubpaths.usedBy(service.spec().getTemplate())
-            || !TaskTemplates.partners(service.spec().getTemplate()).isEmpty()
             || service.current().getContentsMap().values().stream()
-                .anyMatch(
-                    content ->
-                        content.endsWith(FolderConfigRules.CONTENT_SUFFIX)
-                            || FileTemplates.isTemplate(content))
+                .anyMatch(content -> content.endsWith(FolderConfigRules.CONTENT_SUFFIX))
             || service.spec().getTemplate().getMountsList().stream()
                 .anyMatch(
                     mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());
