@@ -1,13 +1,17 @@
 package dev.muster.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.io.ByteStreams;
 import dev.muster.cli.format.TerminalEscaper;
+import java.io.BufferedReader;
 import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,6 +34,8 @@ public record CommandEnvironment(
     boolean canRedraw,
     InstantSource clock) {
 
+  private static final int MAX_SECRET_BYTES = 64 * 1024;
+
   static CommandEnvironment ofProcess() {
     return new CommandEnvironment(
         System.getenv(),
@@ -49,8 +55,27 @@ public record CommandEnvironment(
     return variables.getOrDefault(name, "");
   }
 
+  /** The home of this host's own node. */
   public Path home() {
-    return folder("MUSTER_HOME", ".muster");
+    return homes().nodeHome();
+  }
+
+  /** The home whose credential client commands use. */
+  public Path clientHome() {
+    return homes().clientHome();
+  }
+
+  public HomeLocator homes() {
+    return new HomeLocator(
+        variables,
+        folder("MUSTER_HOME", ".muster"),
+        HomeLocator.SERVICE_HOME,
+        new SavedClusters(configFolder()));
+  }
+
+  /** Where this user's saved clusters lie, and how they reach nodes over SSH. */
+  public Path configFolder() {
+    return folder("XDG_CONFIG_HOME", ".config").resolve("muster");
   }
 
   public Path dockerConfigFolder() {
@@ -94,6 +119,20 @@ public record CommandEnvironment(
     if (console == null) return Optional.empty();
     char[] typed = console.readPassword("%s", prompt);
     return Optional.of(typed == null ? "" : new String(typed));
+  }
+
+  /** Asks for a one-line secret on a terminal, and otherwise reads it from standard input. */
+  public String readSecret(String prompt) {
+    try {
+      // There is no console if only the output is redirected, so this must not wait for the end.
+      Optional<String> typed = askSecret(prompt);
+      if (typed.isPresent()) return typed.get().strip();
+      var reader =
+          new BufferedReader(new InputStreamReader(ByteStreams.limit(in, MAX_SECRET_BYTES), UTF_8));
+      return requireNonNullElse(reader.readLine(), "").strip();
+    } catch (IOException e) {
+      throw CommandException.failure("cannot read standard input: " + e.getMessage());
+    }
   }
 
   // JLine could tell too, but every command would then wait for its native library to be unpacked.

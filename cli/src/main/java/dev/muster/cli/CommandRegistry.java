@@ -61,6 +61,7 @@ final class CommandRegistry {
           new Entry(PROCESSES, "scheduler", "dev.muster.cli.server.SchedulerCommand"),
           new Entry(PROCESSES, "reaper", "dev.muster.cli.server.ReaperCommand"),
           new Entry(PROCESSES, "agent", "dev.muster.cli.server.AgentCommand"),
+          new Entry(CLIENT, "cluster", "dev.muster.cli.cluster.ClusterCommand"),
           new Entry(CLIENT, "context", "dev.muster.cli.cluster.DockerContextCommand"),
           new Entry(CLIENT, "completion", "dev.muster.cli.Main$Completion"));
 

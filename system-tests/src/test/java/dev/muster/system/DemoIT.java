@@ -41,7 +41,13 @@ class DemoIT {
     assertThat(host.muster("node", "ls").run().succeeded().stdout()).doesNotContain("cannot join");
     assertThat(host.curl("--fail", demo.stdout().strip()).run().succeeded().stdout())
         .contains("Hello from Muster");
-    CommandResult again = host.muster("demo").run().succeeded();
+    // The variables that pick another cluster must not reach the demo's own commands.
+    CommandResult again =
+        host.muster("demo")
+            .env("MUSTER_CREDENTIAL", "other")
+            .env("MUSTER_CLUSTER", "other")
+            .run()
+            .succeeded();
     assertThat(again.stdout()).isEqualTo(demo.stdout());
     assertThat(again.stderr()).contains("unchanged");
 

@@ -7,6 +7,8 @@ set -eu
 resolver=$(readlink -m /etc/resolv.conf)
 mount -t tmpfs -o mode=755 run /run
 [ ! -d /etc/docker ] || mount -t tmpfs etc /etc/docker
+# Commands would otherwise find a Muster service of the real machine.
+[ ! -d /var/lib/muster ] || mount -t tmpfs -o ro home /var/lib/muster
 
 # Nothing answers there, so the lookup of a public name fails at once and inside the lab.
 echo "nameserver 10.77.0.1" >/run/lab-resolv.conf

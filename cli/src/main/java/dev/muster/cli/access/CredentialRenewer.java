@@ -23,7 +23,7 @@ public record CredentialRenewer(CommandEnvironment environment) {
   public IssuedCredential renew() {
     var gateway = new GatewayClient(environment, warning -> {});
     var issued = gateway.get(ApiRoute.GET_OWN_CREDENTIAL, IssuedCredential.getDefaultInstance());
-    var keys = new KeyFolder(environment.home().resolve("tls"));
+    var keys = new KeyFolder(environment.clientHome().resolve("tls"));
     try {
       keys.writeTrusted(Pem.certificates(issued.getAuthority()));
       Pem.write(Pem.certificates(issued.getCertificate()).get(0), keys.path(), "user");

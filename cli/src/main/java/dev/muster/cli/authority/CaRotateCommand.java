@@ -73,7 +73,7 @@ final class CaRotateCommand extends BaseClientCommand {
           "a rotation has to rewrite its caller's credential, and cannot in MUSTER_CREDENTIAL. Run this on a manager, or with a credential's folder. Nothing was changed.");
     String caller = ClientConfig.read(environment).credentials().identity().name();
     boolean builtIn = caller.equals(CertificateAuthority.BUILT_IN_ADMIN);
-    if (builtIn && !Files.exists(environment.home().resolve("tls/ca.key")))
+    if (builtIn && !Files.exists(environment.clientHome().resolve("tls/ca.key")))
       throw failure(
           "this copy of the credential 'admin' cannot be renewed, so the rotation would lock it out. Run this on a manager, or with a credential from `muster access create`. Nothing was changed.");
     var request = RotateAuthorityRequest.newBuilder().setForce(force).build();

@@ -3,6 +3,8 @@ package dev.muster.cli.client;
 import static dev.muster.cli.CommandException.unreachable;
 
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.trust.KeyFolder;
+import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.net.URI;
@@ -24,9 +26,9 @@ public record ClientConfig(List<URI> gateways, TlsCredentials credentials, Optio
   private static final int MAX_PORT = 65_535;
 
   public static ClientConfig read(CommandEnvironment environment) {
-    return CredentialVariable.isSet(environment)
-        ? CredentialVariable.decode(environment.variable(CredentialVariable.NAME))
-        : read(environment.home());
+    if (!CredentialVariable.isSet(environment)) return read(environment.clientHome());
+    environment.homes().requireNoClusterVariable(CredentialVariable.NAME);
+    return CredentialVariable.decode(environment.variable(CredentialVariable.NAME));
   }
 
   /** Where the credential comes from, for messages. */
@@ -34,7 +36,15 @@ public record ClientConfig(List<URI> gateways, TlsCredentials credentials, Optio
     return home.map(Path::toString).orElse(CredentialVariable.NAME);
   }
 
-  private static ClientConfig read(Path home) {
+  /** Writes the gateways and the credential into a folder, which then works as a home. */
+  public void saveIn(Path folder) throws IOException {
+    Path tls = Files.createDirectories(folder.resolve("tls"));
+    new KeyFolder(tls).writeTrusted(credentials.trusted());
+    Pem.write(credentials, tls, "user");
+    GatewayListFile.write(folder, gateways.stream().map(URI::toString));
+  }
+
+  public static ClientConfig read(Path home) {
     try {
       Path file = home.resolve("gateways");
       List<URI> gateways = gateways(Files.readAllLines(file), file.toString());
@@ -48,7 +58,7 @@ public record ClientConfig(List<URI> gateways, TlsCredentials credentials, Optio
             home
                 + " is a worker's home. Run this on a manager, or set MUSTER_HOME to a folder from `muster access create`.");
       throw unreachable(
-          "there is no cluster in %s (%s is missing). Start one with `muster up`, or set MUSTER_HOME or MUSTER_CREDENTIAL."
+          "there is no cluster in %s (%s is missing). Start one with `muster up`, pick one with `muster cluster use`, or set MUSTER_HOME or MUSTER_CREDENTIAL."
               .formatted(home, e.getFile()));
     } catch (AccessDeniedException e) {
       throw unreachable("this user may not read " + e.getFile());

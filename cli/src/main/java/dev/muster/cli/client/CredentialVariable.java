@@ -41,6 +41,17 @@ public final class CredentialVariable {
   static ClientConfig decode(String value) {
     if (value.isBlank())
       throw unreachable(NAME + " is empty. Give this job the secret, or unset the variable.");
+    return parse(value)
+        .orElseThrow(
+            () ->
+                unreachable(
+                    NAME
+                        + " is cut short, or is not a credential. Set it to the whole line that `muster access create --export` prints."));
+  }
+
+  /** Empty if the text is no whole credential. */
+  public static Optional<ClientConfig> parse(String value) {
+    if (value.isBlank()) return Optional.empty();
     try {
       String text = new String(Base64.getMimeDecoder().decode(value), UTF_8);
       List<X509Certificate> certificates = Pem.certificates(text);
@@ -50,11 +61,10 @@ public final class CredentialVariable {
         throw new GeneralSecurityException("it lacks its authority");
       var credentials = TlsCredentials.of(trusted, own, Pem.privateKeys(text).get(0));
       List<String> urls = text.lines().takeWhile(line -> !line.startsWith("-----")).toList();
-      return new ClientConfig(ClientConfig.gateways(urls, NAME), credentials, Optional.empty());
+      return Optional.of(
+          new ClientConfig(ClientConfig.gateways(urls, NAME), credentials, Optional.empty()));
     } catch (GeneralSecurityException | IllegalArgumentException damaged) {
-      throw unreachable(
-          NAME
-              + " is cut short, or is not a credential. Set it to the whole line that `muster access create --export` prints.");
+      return Optional.empty();
     }
   }
 }

@@ -12,6 +12,8 @@ import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Service;
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.HomeLocator;
+import dev.muster.cli.client.CredentialVariable;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetAddress;
@@ -184,6 +186,9 @@ final class Demo {
     var command = new ProcessBuilder(launcher);
     command.command().addAll(List.of(arguments));
     command.environment().put("MUSTER_HOME", folder.home().toString());
+    // With either, the demo would deploy to another cluster, and remove that one's stacks.
+    command.environment().remove(CredentialVariable.NAME);
+    command.environment().remove(HomeLocator.CLUSTER_VARIABLE);
     return command;
   }
 }

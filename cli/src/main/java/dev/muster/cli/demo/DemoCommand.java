@@ -6,6 +6,7 @@ import dev.muster.cli.BaseCommand;
 import dev.muster.cli.ExitCode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -25,7 +26,9 @@ final class DemoCommand extends BaseCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InterruptedException {
-    try (DemoFolder folder = DemoFolder.open(environment.home().toAbsolutePath().normalize())) {
+    Path home = environment.homes().userHome().toAbsolutePath().normalize();
+    if (!stop) environment.homes().switchToLocal(environment::printErr);
+    try (DemoFolder folder = DemoFolder.open(home)) {
       var demo = new Demo(folder, environment);
       if (stop) demo.stop();
       else environment.print(demo.start());

@@ -28,6 +28,7 @@ class UpCommand extends BaseServerCommand {
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
+    environment.homes().switchToLocal(environment::printErr);
     return new NodeRoleSupervisor(server, home, environment, options).start();
   }
 }
