@@ -12,6 +12,10 @@
   <artifactId>cli</artifactId>
   <description>The muster command: the client and the wiring of the services</description>
 
+  <properties>
+    <muster.skipHostPackages>false</muster.skipHostPackages>
+  </properties>
+
   <dependencies>
     <!-- First in the class path: no archive can hold it whole, and Java opens each jar before it. -->
     <dependency>
@@ -146,25 +150,6 @@
         </executions>
       </plugin>
       <plugin>
-        <groupId>org.codehaus.mojo</groupId>
-        <artifactId>exec-maven-plugin</artifactId>
-        <version>3.5.1</version>
-        <executions>
-          <execution>
-            <id>completion</id>
-            <phase>package</phase>
-            <goals>
-              <goal>exec</goal>
-            </goals>
-            <configuration>
-              <executable>${java.home}/bin/java</executable>
-              <commandlineArgs>-XX:TieredStopAtLevel=1 -jar target/muster.jar completion</commandlineArgs>
-              <outputFile>${project.build.directory}/muster.bash</outputFile>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
         <artifactId>maven-assembly-plugin</artifactId>
         <version>3.7.1</version>
         <executions>
@@ -185,6 +170,41 @@
               <overrideGid>0</overrideGid>
               <overrideUserName>root</overrideUserName>
               <overrideGroupName>root</overrideGroupName>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.5.1</version>
+        <executions>
+          <execution>
+            <id>completion</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>${java.home}/bin/java</executable>
+              <commandlineArgs>-XX:TieredStopAtLevel=1 -cp %classpath dev.muster.cli.Main completion</commandlineArgs>
+              <outputFile>${project.build.directory}/muster.bash</outputFile>
+            </configuration>
+          </execution>
+          <!-- It starts from the assembly's archive, so this plugin comes after that one. -->
+          <execution>
+            <id>host-packages</id>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${muster.skipHostPackages}</skip>
+              <executable>${project.basedir}/../scripts/package</executable>
+              <commandlineArgs>${project.version}</commandlineArgs>
+              <environmentVariables>
+                <JAVA_HOME>${java.home}</JAVA_HOME>
+              </environmentVariables>
             </configuration>
           </execution>
         </executions>

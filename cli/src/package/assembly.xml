@@ -18,6 +18,21 @@
       <fileMode>0755</fileMode>
     </file>
     <file>
+      <source>../scripts/install-packages</source>
+      <outputDirectory>libexec</outputDirectory>
+      <fileMode>0755</fileMode>
+    </file>
+    <file>
+      <source>src/package/install</source>
+      <outputDirectory>libexec</outputDirectory>
+      <fileMode>0755</fileMode>
+    </file>
+    <file>
+      <source>src/package/activate</source>
+      <outputDirectory>libexec</outputDirectory>
+      <fileMode>0755</fileMode>
+    </file>
+    <file>
       <source>target/muster.jar</source>
       <fileMode>0644</fileMode>
     </file>

@@ -31,6 +31,7 @@ final class CommandRegistry {
       List.of(
           new Entry(START, "demo", "dev.muster.cli.demo.DemoCommand"),
           new Entry(START, "up", "dev.muster.cli.server.UpCommand"),
+          new Entry(START, "setup", "dev.muster.cli.server.SetupCommand"),
           new Entry(START, "token", "dev.muster.cli.cluster.TokenCommand"),
           new Entry(START, "join", "dev.muster.cli.server.JoinCommand"),
           new Entry(CHANGE, "plan", "dev.muster.cli.change.PlanCommand"),
@@ -53,6 +54,8 @@ final class CommandRegistry {
           new Entry(RESOURCES, "config", "dev.muster.cli.cluster.SecretAndConfigCommands$Config"),
           new Entry(RESOURCES, "registry", "dev.muster.cli.registry.RegistryCommand"),
           new Entry(CLUSTER, "node", "dev.muster.cli.cluster.NodeCommand"),
+          new Entry(CLUSTER, "doctor", "dev.muster.cli.host.DoctorCommand"),
+          new Entry(CLUSTER, "upgrade", "dev.muster.cli.host.UpgradeCommand"),
           new Entry(CLUSTER, "access", "dev.muster.cli.access.AccessCommand"),
           new Entry(CLUSTER, "ca", "dev.muster.cli.authority.CaCommand"),
           new Entry(CLUSTER, "backup", "dev.muster.cli.backup.BackupCommand"),

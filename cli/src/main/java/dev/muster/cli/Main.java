@@ -3,6 +3,7 @@ package dev.muster.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.muster.rules.PackageVersion;
 import java.io.PrintWriter;
 import java.security.GeneralSecurityException;
 import java.security.KeyPairGenerator;
@@ -43,7 +44,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       "  muster why shop",
       "  muster deploy --help",
       "",
-      "Commands find the cluster in $MUSTER_HOME (default: ~/.muster)."
+      "Commands use the cluster in $MUSTER_HOME, or else the one that `muster cluster ls` marks."
     })
 public final class Main {
   Main() {}
@@ -102,7 +103,10 @@ public final class Main {
   static final class Version implements IVersionProvider {
     @Override
     public String[] getVersion() {
-      String version = Main.class.getPackage().getImplementationVersion();
+      String version =
+          PackageVersion.running()
+              .map(PackageVersion::text)
+              .orElse(Main.class.getPackage().getImplementationVersion());
       return new String[] {"muster " + requireNonNullElse(version, "(not packaged)")};
     }
   }

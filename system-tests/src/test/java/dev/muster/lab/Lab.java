@@ -117,6 +117,22 @@ public final class Lab implements AutoCloseable {
         this, scopes.own(new NamespaceSandbox(scopes, folder, "node" + number)), number);
   }
 
+  /**
+   * A host with an engine, systemd and sshd. Its /etc, /opt, /usr and /var are its own, so a test
+   * may install packages there.
+   */
+  public Host newServer() {
+    String sshd = System.getProperty("muster.sshd", "");
+    if (sshd.isEmpty()) skip("needs an unpacked sshd, which scripts/test provides");
+    require("systemctl", "ssh", "dpkg-deb");
+    int number = ++hosts;
+    var machine = scopes.own(new NamespaceSandbox(scopes, folder, "node" + number));
+    machine.boot(name(), sshd, logs.kept("node" + number + "-boot"));
+    var host = new Host(this, machine, number);
+    host.engine().start();
+    return host;
+  }
+
   /** A port that no other test has used, outside the kernel's ephemeral range. */
   public int newPort() {
     return 8000 + ++ports;

@@ -4,6 +4,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * A set of Linux namespaces (network, PID, mount and host name) that acts as one machine. The
@@ -14,7 +16,7 @@ final class NamespaceSandbox implements AutoCloseable {
   private final CleanupScopes scopes;
   private final Path folder;
   private final RunningCommand init;
-  private final long pid;
+  private long pid;
 
   NamespaceSandbox(CleanupScopes scopes, Path labFolder, String name) {
     this.scopes = scopes;
@@ -22,6 +24,24 @@ final class NamespaceSandbox implements AutoCloseable {
     var unshare = List.of("unshare", "--net", "--uts", "--pid", "--mount-proc", "--kill-child");
     init = new Command(scopes, unshare, folder, script("machine.sh", name)).converse().awaitReady();
     pid = init.pid();
+  }
+
+  /** Gives it systemd, sshd and system folders of its own. Call it before anything else. */
+  void boot(String labName, String sshdFolder, Path log) {
+    RunningCommand system =
+        command("unshare", "--pid", "--mount-proc", "--kill-child")
+            .with(script("boot.sh", labName).toArray(String[]::new))
+            .with(sshdFolder)
+            .serve(log);
+    Supplier<Optional<ProcessHandle>> entry =
+        () ->
+            ProcessHandle.of(system.pid()).stream()
+                .flatMap(ProcessHandle::descendants)
+                .filter(process -> process.info().command().orElse("").endsWith("/sleep"))
+                .findAny();
+    system.await("a boot", () -> entry.get().isPresent());
+    pid = entry.get().orElseThrow().pid();
+    system.await("sshd", () -> !command("ss", "-Hlnt", "sport", "22").run().stdout().isBlank());
   }
 
   static List<String> script(String name, String argument) {

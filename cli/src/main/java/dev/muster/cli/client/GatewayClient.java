@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLSocketFactory;
 
@@ -38,13 +39,18 @@ public final class GatewayClient {
   /** Longer, because a deploy or a plan queries registries before it answers. */
   private static final Duration CHANGE_TIMEOUT = Duration.ofMinutes(5);
 
-  private final CommandEnvironment environment;
+  private final Supplier<ClientConfig> configSource;
   private final Consumer<String> warnings;
   private boolean authoritiesChecked;
 
   public GatewayClient(CommandEnvironment environment, Consumer<String> warnings) {
+    this(() -> ClientConfig.read(environment), warnings);
+  }
+
+  /** For a cluster other than the one in use. */
+  public GatewayClient(Supplier<ClientConfig> configSource, Consumer<String> warnings) {
     this.warnings = warnings;
-    this.environment = environment;
+    this.configSource = configSource;
   }
 
   @CanIgnoreReturnValue
@@ -68,7 +74,7 @@ public final class GatewayClient {
   public <A extends Message> void stream(
       ApiRoute route, Message request, A type, Consumer<A> each) {
     // Read for every call, because a restarted gateway may listen on another address.
-    ClientConfig config = ClientConfig.read(environment);
+    ClientConfig config = configSource.get();
     var failover = new Failover<>(config, route, request, type, each);
     // Accept a stale answer only if no gateway can give a current one.
     boolean preferCurrent = config.gateways().size() > 1 && !route.isMutating();

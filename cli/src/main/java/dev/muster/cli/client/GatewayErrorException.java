@@ -21,7 +21,7 @@ public final class GatewayErrorException extends CommandException {
   }
 
   /** Whether a retry may help: the gateway is starting, stopping or cut off from the ledger. */
-  boolean isRetryable() {
+  public boolean isRetryable() {
     return error.getCode().equals("UNAVAILABLE");
   }
 

@@ -12,6 +12,7 @@ import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
+import dev.muster.cli.host.NodeAddCommand;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
 import java.util.stream.Stream;
@@ -24,6 +25,7 @@ import picocli.CommandLine.Parameters;
     subcommands = {
       NodeCommand.Ls.class,
       NodeCommand.Inspect.class,
+      NodeAddCommand.class,
       NodeChangeCommands.Update.class,
       NodeChangeCommands.Drain.class,
       NodeChangeCommands.Rebalance.class,
@@ -34,6 +36,7 @@ import picocli.CommandLine.Parameters;
     },
     footer = {
       "  muster node ls",
+      "  muster node add root@192.0.2.11",
       "  muster node update --label-add ssd=true web2",
       "  muster node drain web2"
     })

@@ -78,6 +78,11 @@ abstract class BaseServerCommand extends BaseCommand implements Callable<Integer
   /** Does the work that must succeed before any port is opened. */
   void prepare(ServerProcess server, ServerHome home) throws IOException {}
 
+  /** Whether the command goes on to start its services once it has prepared. */
+  boolean startsServices() {
+    return true;
+  }
+
   /** Blocks until the services are ready, and returns the text for the "ready:" line. */
   abstract String start(ServerProcess server, ServerHome home)
       throws IOException, InterruptedException;
@@ -114,6 +119,7 @@ abstract class BaseServerCommand extends BaseCommand implements Callable<Integer
     if (key.isPresent()) UnlockKeyOption.apply(home, key.get());
     var server = new ServerProcess();
     prepare(server, home);
+    if (!startsServices()) return;
     if (metricsPort != 0) server.startMonitoringServer(metricsAddress, metricsPort);
     // Add the hook before starting: a worker that waits for its manager is already running tasks.
     Runtime.getRuntime().addShutdownHook(new Thread(() -> shutDown(server), "muster-end"));

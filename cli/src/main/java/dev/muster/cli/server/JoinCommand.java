@@ -20,6 +20,7 @@ import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -29,18 +30,31 @@ import picocli.CommandLine.Parameters;
       "Later, `muster up` or this same command resumes it. Containers outlive it."
     },
     footer = {
-      "  muster join \"$(ssh manager muster token)\"",
+      "  ssh manager muster token | muster join -",
       "  muster join --name web2 --advertise 192.0.2.12 MUSTER1-..."
     })
 final class JoinCommand extends UpCommand {
   @Parameters(
       paramLabel = "TOKEN",
-      description = "From `muster token` on a manager.",
+      description = "From `muster token` on a manager. With -, it is read from standard input.",
       showDefaultValue = CommandLine.Help.Visibility.NEVER)
   private String tokenText = "";
 
+  @Option(
+      names = "--no-start",
+      order = 80,
+      showDefaultValue = CommandLine.Help.Visibility.NEVER,
+      description = "Exit once the host has joined. `muster up` then starts it.")
+  private boolean noStart;
+
+  @Override
+  boolean startsServices() {
+    return !noStart;
+  }
+
   @Override
   void acquireLocks(ServerHome home) throws IOException {
+    if (tokenText.equals("-")) tokenText = environment.readSecret("Token: ");
     token();
     super.acquireLocks(home);
   }

@@ -27,8 +27,7 @@ record ServerOptionConverters(CommandEnvironment environment) implements IDefaul
   @Override
   public @Nullable String defaultValue(ArgSpec argument) throws Exception {
     if (!(argument instanceof OptionSpec option) || option.usageHelp()) return null;
-    String name = option.longestName().substring("--".length());
-    String variable = "MUSTER_" + name.replace('-', '_').toUpperCase(Locale.ROOT);
+    String variable = variableOf(option);
     String value = environment.variable(variable);
     if (value.isEmpty()) return null;
     try {
@@ -38,6 +37,11 @@ record ServerOptionConverters(CommandEnvironment environment) implements IDefaul
           option.command().commandLine(), variable + ": " + bad.getMessage());
     }
     return value;
+  }
+
+  static String variableOf(OptionSpec option) {
+    String name = option.longestName().substring("--".length());
+    return "MUSTER_" + name.replace('-', '_').toUpperCase(Locale.ROOT);
   }
 
   private static TypeConversionException invalid(String text, String what) {

@@ -51,6 +51,7 @@ public final class ApiNodeAndNetworkMapper {
         .setReason(node.notReadyReason())
         .setPlatform(facts.getPlatform())
         .setEngineVersion(facts.getEngineVersion())
+        .setPackageVersion(facts.getPackageVersion())
         .setManager(node.record().getManager())
         .setAvailability(node.record().getAvailability())
         .setDown(node.down())

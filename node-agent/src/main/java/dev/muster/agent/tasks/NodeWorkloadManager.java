@@ -29,6 +29,7 @@ import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.AgentProtocol;
+import dev.muster.rules.PackageVersion;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
@@ -217,6 +218,7 @@ public final class NodeWorkloadManager {
       status.setFacts(
           facts.get().toBuilder()
               .setProtocol(AgentProtocol.VERSION)
+              .setPackageVersion(PackageVersion.running().map(PackageVersion::text).orElse(""))
               .setAddress(address)
               .setMetricsAddress(metrics.address()));
     shared.dataPlane().addToStatus(status);
