@@ -41,8 +41,13 @@ public final class OnDemandStreamReader<T> {
     Promise<Optional<T>> next = Promise.promise();
     pendingRead = next;
     completePendingRead();
-    if (pendingRead != null) stream.resume();
+    if (buffered.isEmpty()) stream.resume();
     return next.future();
+  }
+
+  /** Completes when the stream has ended or broken, though messages may be left to read. */
+  public Future<Void> ended() {
+    return ended.future().mapEmpty();
   }
 
   /**

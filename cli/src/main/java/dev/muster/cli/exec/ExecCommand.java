@@ -3,9 +3,11 @@ package dev.muster.cli.exec;
 import static dev.muster.cli.CommandException.usageError;
 
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.MusterGrpcClient;
 import dev.muster.cli.BaseCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ExecRpcClient;
+import dev.muster.cli.client.StreamingRpcClient;
+import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -91,7 +93,12 @@ final class ExecCommand extends BaseCommand implements Callable<Integer> {
       start.putEnvironment(parts[0], value);
     }
     Optional<Terminal> terminal = terminal();
-    try (var call = new ExecRpcClient(environment)) {
+    try (var call =
+        new StreamingRpcClient<>(
+            environment,
+            ApiRoute.EXEC,
+            MusterGrpcClient.Exec,
+            "the command may still be running")) {
       return new ExecStreamCopier(environment, call, terminal).run(start);
     }
   }

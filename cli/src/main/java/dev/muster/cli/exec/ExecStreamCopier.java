@@ -8,7 +8,7 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.client.ExecRpcClient;
+import dev.muster.cli.client.StreamingRpcClient;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Optional;
@@ -18,12 +18,14 @@ final class ExecStreamCopier {
   private static final int CHUNK_BYTES = 32 << 10;
 
   private final CommandEnvironment environment;
-  private final ExecRpcClient call;
+  private final StreamingRpcClient<ExecRequest, ExecResponse> call;
   private final Optional<Terminal> terminal;
   private volatile String inputError = "";
 
   ExecStreamCopier(
-      CommandEnvironment environment, ExecRpcClient call, Optional<Terminal> terminal) {
+      CommandEnvironment environment,
+      StreamingRpcClient<ExecRequest, ExecResponse> call,
+      Optional<Terminal> terminal) {
     this.environment = environment;
     this.call = call;
     this.terminal = terminal;
@@ -33,7 +35,7 @@ final class ExecStreamCopier {
     synchronized (this) {
       terminal.ifPresent(it -> it.onResize(this::resize));
       terminal.flatMap(Terminal::size).ifPresent(start::setSize);
-      call.send(ExecRequest.newBuilder().setStart(start));
+      call.send(ExecRequest.newBuilder().setStart(start).build());
     }
     try {
       while (true) {
@@ -58,7 +60,7 @@ final class ExecStreamCopier {
   private synchronized void resize() {
     terminal
         .flatMap(Terminal::size)
-        .ifPresent(size -> call.send(ExecRequest.newBuilder().setResize(size)));
+        .ifPresent(size -> call.send(ExecRequest.newBuilder().setResize(size).build()));
   }
 
   private void startInput() {
@@ -73,7 +75,8 @@ final class ExecStreamCopier {
     try {
       int length;
       while ((length = environment.in().read(chunk)) >= 0) {
-        if (!call.send(ExecRequest.newBuilder().setStdin(ByteString.copyFrom(chunk, 0, length))))
+        if (!call.send(
+            ExecRequest.newBuilder().setStdin(ByteString.copyFrom(chunk, 0, length)).build()))
           return;
       }
     } catch (IOException e) {
