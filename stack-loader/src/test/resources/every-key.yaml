@@ -143,6 +143,8 @@ services:
         order: stop-first
   db:
     image: db
+    pull_policy: if_not_present
+    build: { context: db, secrets: [{ source: key }], ulimits: { nofile: { soft: 1, hard: 2 } } }
     cpu_period: 1000
     cpu_quota: 2000
     networks: [back]

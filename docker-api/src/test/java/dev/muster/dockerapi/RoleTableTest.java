@@ -72,6 +72,7 @@ class RoleTableTest {
       STREAM_LOGS         rd  {"target":"$_web"}
       STREAM_EVENTS       rd  {}
       EXEC                d   {"start":{"target":"$task","command":["id"]}}
+      SEND_IMAGE          d   {"image":{"stack":"$","platform":"linux/amd64","settings":"{}"}}
       CREATE_JOIN_TOKEN   -   {}
       GET_NODE            rd  {"node":"none"}
       UPDATE_NODE         -   {"node":"none"}

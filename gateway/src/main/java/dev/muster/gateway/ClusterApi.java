@@ -59,6 +59,8 @@ import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.api.v1.RotateAuthorityRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.SendImageRequest;
+import dev.muster.api.v1.SendImageResponse;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.SetBackupScheduleRequest;
 import dev.muster.api.v1.SetFileRequest;
@@ -222,6 +224,7 @@ final class ClusterApi implements Api {
       case STREAM_LOGS -> streaming(StreamLogsRequest.getDefaultInstance(), this::streamLogs);
       case STREAM_EVENTS -> streaming(StreamEventsRequest.getDefaultInstance(), this::streamEvents);
       case EXEC -> bidirectional(ExecRequest.getDefaultInstance(), this::exec);
+      case SEND_IMAGE -> bidirectional(SendImageRequest.getDefaultInstance(), this::sendImage);
       case CREATE_JOIN_TOKEN ->
           unary(
               CreateJoinTokenRequest.getDefaultInstance(),
@@ -416,6 +419,15 @@ final class ClusterApi implements Api {
                 ExecTaskSelector.selectAndRecord(
                     proposal, scope(caller), start.getTarget(), agents::isReachable))
         .compose(task -> agents.execs().relay(task, start, requests, response));
+  }
+
+  private Future<Void> sendImage(
+      CertificateIdentity caller,
+      SendImageRequest first,
+      ResponseStream<SendImageResponse> response,
+      OnDemandStreamReader<SendImageRequest> requests) {
+    scope(caller).requireStack(first.getImage().getStack());
+    return agents.shipper().upload(first.getImage(), requests, response);
   }
 
   private Future<Network> createNetwork(CertificateIdentity caller, CreateNetworkRequest request) {

@@ -6,6 +6,7 @@ import dev.muster.api.v1.Plan;
 import dev.muster.api.v1.RebalanceRequest;
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RegistryCredential;
+import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.SetRegistryRequest;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.gateway.agents.AgentSessions;
@@ -69,7 +70,30 @@ record DeployHandler(
 
   Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
     return prepare(caller, request)
-        .compose(deploy -> commits.submitAs(caller, proposal -> decide(proposal, deploy)));
+        .compose(
+            deploy -> {
+              List<String> wanted = wantedImages(view, deploy);
+              if (wanted.isEmpty())
+                return commits.submitAs(caller, proposal -> decideUnlessWanting(proposal, deploy));
+              // Whatever would refuse the deploy does so before the user waits for an upload.
+              Function<Proposal, ChangeResponse> trial =
+                  ScopeGuard.around(caller, proposal -> decide(proposal, deploy));
+              return dryRun(copy -> trial.apply(new Proposal(copy, Instant.now())))
+                  .map(ChangeResponse.newBuilder().addAllWantedImages(wanted).build());
+            });
+  }
+
+  /** An earlier change in the queue may have altered which images the deploy needs. */
+  private ChangeResponse decideUnlessWanting(Proposal proposal, PreparedDeploy deploy) {
+    List<String> wanted = wantedImages(proposal.view(), deploy);
+    return wanted.isEmpty()
+        ? decide(proposal, deploy)
+        : ChangeResponse.newBuilder().addAllWantedImages(wanted).build();
+  }
+
+  private static List<String> wantedImages(ClusterView view, PreparedDeploy deploy) {
+    if (deploy.request().getLocalImagesCount() == 0) return List.of();
+    return new ImagePinPlanner(view, deploy.request()).wantedImages(deploy.replies());
   }
 
   private ChangeResponse decide(Proposal proposal, PreparedDeploy deploy) {
@@ -92,6 +116,7 @@ record DeployHandler(
         new DeployDryRun(copy, scheduler, Instant.now())
             .run(deploy.request(), context, deploy.replies(), deploy.hostPaths());
     return plan.toBuilder()
+        .addAllWantedImages(wantedImages(copy, deploy))
         .clearWarnings()
         .addAllWarnings(deploy.warnings())
         .addAllWarnings(plan.getWarningsList())
@@ -167,11 +192,15 @@ record DeployHandler(
       throw ApiException.invalid("variables go with yaml; a spec is taken as it is");
     LoadedStack stack =
         switch (request.getSourceCase()) {
-          case SPEC -> new LoadedStack(request.getSpec(), List.of());
+          case SPEC -> new LoadedStack(request.getSpec(), Map.of(), List.of());
           case YAML -> read(request);
           case SOURCE_NOT_SET -> throw ApiException.invalid("give the stack as yaml or as a spec");
         };
     StackSpecValidator.validate(request.getStack(), stack.spec());
+    List<String> services =
+        stack.spec().getServicesList().stream().map(ServiceSpec::getName).toList();
+    if (!services.containsAll(request.getLocalImagesMap().keySet()))
+      throw ApiException.invalid("local_images names a service that is not in the stack");
     return stack;
   }
 

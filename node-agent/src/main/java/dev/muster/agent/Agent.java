@@ -7,7 +7,9 @@ import dev.muster.agent.docker.EngineConnection;
 import dev.muster.agent.docker.GatewayApiSocket;
 import dev.muster.agent.docker.UnnamedVolumeNamer;
 import dev.muster.agent.images.ImageManager;
+import dev.muster.agent.images.ImageTransfers;
 import dev.muster.agent.images.PulledImageList;
+import dev.muster.agent.images.ShippedImageStore;
 import dev.muster.agent.ingress.IngressProxy;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.LinuxKernelNetwork;
@@ -174,6 +176,7 @@ public final class Agent extends VerticleBase {
 
   private NodeDrivers dockerDrivers() throws IOException {
     PulledImageList pulled = PulledImageList.read(config.folder());
+    var transfers = new ImageTransfers(context, ShippedImageStore.open(config.folder()));
     EngineConnection connection = EngineConnection.to(config.dockerHost());
     docker = connection;
     var kernel = new LinuxKernelNetwork(identity.cluster(), config.address());
@@ -199,11 +202,13 @@ public final class Agent extends VerticleBase {
                 context,
                 connection,
                 pulled,
+                transfers,
                 config.pullBudget(),
                 config.pullStallTimeout(),
                 config.credentialHelpers(),
                 metrics.registry(),
                 onTaskChanged),
+        transfers,
         (onChange, onTaskDrained) -> new IngressProxy(context, onChange, onTaskDrained),
         new DataPlaneController.KernelConfig(
             kernel, wireGuard, unsupportedReason, config.kernelIngress(), config.folder()),

@@ -1,7 +1,11 @@
 package dev.muster.agent;
 
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+
 import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.images.ImagePullState;
+import dev.muster.agent.images.ImageTransfers;
+import dev.muster.agent.images.ShippedImageStore;
 import dev.muster.agent.images.TaskImageWithCredential;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.ingress.TaskBackend;
@@ -48,6 +52,7 @@ final class FakeHost {
         "127.0.0.1",
         engine.on(context),
         onChange -> new Pulls(),
+        new ImageTransfers(context, assertDoesNotThrow(() -> ShippedImageStore.open(folder))),
         (onChange, onDrained) -> {
           announceDrained = task -> context.runOnContext(turn -> onDrained.accept(task));
           return new Routes();

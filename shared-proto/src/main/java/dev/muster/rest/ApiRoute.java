@@ -49,6 +49,7 @@ public enum ApiRoute {
   STREAM_LOGS("StreamLogs", "GET", "/v1/logs/{target}", ANY_USER, WATCH),
   STREAM_EVENTS("StreamEvents", "GET", "/v1/events", ANY_USER, READ),
   EXEC("Exec", DEPLOYER, CHANGE),
+  SEND_IMAGE("SendImage", DEPLOYER, CHANGE),
   CREATE_JOIN_TOKEN("CreateJoinToken", "POST", "/v1/tokens", ADMIN, CHANGE),
   GET_NODE("GetNode", "GET", "/v1/nodes/{node}", ANY_USER, READ),
   UPDATE_NODE("UpdateNode", "POST", "/v1/nodes/{node}/update", ADMIN, CHANGE),

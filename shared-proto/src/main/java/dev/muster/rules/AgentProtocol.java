@@ -21,6 +21,8 @@ public final class AgentProtocol {
     /** WireGuard, and the cluster's network settings. */
     ENCRYPTION(2),
     ALLOWED_SOURCES(2),
+    /** It stores shipped images, and pulls no image whose pin forbids that. */
+    SHIPPED_IMAGES(2),
     /** Its DNS server answers a task with the names of the task's own stack first. */
     STACK_FIRST_NAMES(2);
 

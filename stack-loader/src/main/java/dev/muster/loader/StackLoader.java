@@ -1,6 +1,7 @@
 package dev.muster.loader;
 
 import com.google.common.collect.Lists;
+import dev.muster.api.v1.StackSpec;
 import dev.muster.loader.diagnostics.Diagnostics;
 import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.diagnostics.InvalidInputException;
@@ -12,6 +13,7 @@ import dev.muster.loader.render.ComposeConfigRenderer;
 import dev.muster.loader.source.LocalStackFileSystem;
 import dev.muster.loader.source.SourceFile;
 import dev.muster.loader.source.StackFileSystem;
+import dev.muster.loader.spec.ImageBuild;
 import dev.muster.loader.spec.StackReader;
 import dev.muster.loader.values.YamlCursor;
 import dev.muster.loader.variables.EnvFileParser;
@@ -108,7 +110,9 @@ public final class StackLoader {
   }
 
   private LoadedStack load(String stack) throws LoadException {
-    return new LoadedStack(read(Optional.of(stack), StackReader::read), diagnostics.warnings());
+    Map<String, ImageBuild> builds = new HashMap<>();
+    StackSpec spec = read(Optional.of(stack), tree -> StackReader.read(tree, builds));
+    return new LoadedStack(spec, builds, diagnostics.warnings());
   }
 
   private <T> T read(Optional<String> stack, Function<MergedComposeTree, T> reader)

@@ -185,7 +185,7 @@ class ServiceReaderTest {
     LoadedStack stack = load("services: {web: {build: .}}");
 
     assertThat(stack.spec().getServices(0).getTemplate().getImage()).isEqualTo("shop-web");
-    assertThat(stack.warnings()).anyMatch(line -> line.contains("'docker compose -p shop build'"));
+    assertThat(stack.warnings()).anyMatch(line -> line.contains("use 'muster deploy'"));
   }
 
   @Test

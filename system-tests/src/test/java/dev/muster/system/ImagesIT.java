@@ -83,8 +83,12 @@ class ImagesIT {
     for (String build : List.of("first build", "second build")) {
       engine.load("homemade:dev", Image.web(build));
       builds.add(engine.docker("inspect", "--format", "{{.Id}}", "homemade:dev").stdout().strip());
-      assertThat(cluster.deployCommand("local", web).run().succeeded().text())
-          .doesNotContain("warning");
+      // A client that has the image would send it.
+      Command deploy =
+          cluster
+              .deployCommand("local", web)
+              .env("DOCKER_HOST", "unix://" + host.folder().resolve("none.sock"));
+      assertThat(deploy.run().succeeded().text()).doesNotContain("warning");
       assertThat(host.get(port)).isEqualTo(build);
     }
     engine.docker("image", "prune", "--force");

@@ -1,21 +1,27 @@
 package dev.muster.cli.change;
 
 import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.LocalImageOffer;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ResolveImage;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
+import dev.muster.cli.client.GatewayErrorException;
+import dev.muster.cli.images.LocalImages;
 import dev.muster.cli.registry.StoredDockerLogins;
 import dev.muster.cli.render.StackFileOptions;
 import dev.muster.loader.LoadedStack;
 import dev.muster.rules.ImageName;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
@@ -52,7 +58,28 @@ final class DeployOptions {
       description = "Store your `docker login` for the stack's registries, for this stack alone.")
   private boolean withRegistryAuth;
 
-  DeployRequest request(CommandEnvironment environment, Consumer<String> warn) {
+  @Option(
+      names = "--build",
+      description = "Build the services that have `build`, even if their images exist.")
+  private boolean build;
+
+  /** A request, with the images that this machine could add to it. */
+  record Prepared(DeployRequest withoutImages, LocalImages images) {
+    /** Makes a call with the request. A gateway of the last release takes no images. */
+    <A> A send(Function<DeployRequest, A> call) {
+      Map<String, LocalImageOffer> offers = images.offers();
+      try {
+        return call.apply(withoutImages.toBuilder().putAllLocalImages(offers).build());
+      } catch (GatewayErrorException refusal) {
+        if (!refusal.error().getMessage().contains("Cannot find field: localImages")) throw refusal;
+        if (offers.values().stream().anyMatch(LocalImageOffer::getPreferred))
+          throw CommandException.failure("a build cannot be sent until the cluster is upgraded");
+        return call.apply(withoutImages);
+      }
+    }
+  }
+
+  Prepared prepare(CommandEnvironment environment, Consumer<String> warn) {
     LoadedStack loaded = files.load(stack, environment);
     loaded.warnings().forEach(warn);
     var request =
@@ -64,7 +91,7 @@ final class DeployOptions {
             .setResolveImage(resolveImage);
     if (withRegistryAuth)
       request.addAllCredentials(findCredentials(environment, loaded.spec(), warn));
-    return request.build();
+    return new Prepared(request.build(), new LocalImages(environment, stack, loaded, build, warn));
   }
 
   /** Finds the user's logins for the stack's registries. No other login is sent to the cluster. */

@@ -39,10 +39,17 @@ final class PlanCommand extends BaseClientCommand {
           warnings.add(warning);
           environment.printErr("warning: " + warning);
         };
-    var request = options.request(environment, warn);
-    Plan plan = gateway().call(ApiRoute.PLAN_DEPLOY, request, Plan.getDefaultInstance());
+    DeployOptions.Prepared deploy = options.prepare(environment, warn);
+    Plan plan =
+        deploy.send(
+            request -> gateway().call(ApiRoute.PLAN_DEPLOY, request, Plan.getDefaultInstance()));
     plan.getWarningsList().forEach(warn);
     print(plan.toBuilder().clearWarnings().addAllWarnings(warnings).build(), PlanFormatter::of);
+    if (!json)
+      plan.getWantedImagesList().stream()
+          .map(deploy.images()::describe)
+          .distinct()
+          .forEach(environment::print);
     if (plan.getProblemsCount() > 0) throw failure("the deploy would not succeed");
     if (exitCode && plan.getDiffers()) throw new CommandException(ExitCode.CHANGES, "");
   }

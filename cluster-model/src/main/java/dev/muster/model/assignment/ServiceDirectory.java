@@ -32,6 +32,7 @@ import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -110,7 +111,9 @@ public final class ServiceDirectory {
     return addresses;
   }
 
-  /** The image digests and ids that any revision names, including those of pruned services. */
+  /**
+   * The image digests, ids and keys that any revision names, including those of pruned services.
+   */
   Set<String> keptImages() {
     return view.cachedForKind(RecordKind.SERVICE, new KeptImagesKey(), this::findImages);
   }
@@ -130,7 +133,10 @@ public final class ServiceDirectory {
     Set<String> images = new TreeSet<>();
     DeployHistoryRecorder.allRevisions(view)
         .map(RevisionRecord::getImage)
-        .forEach(image -> images.addAll(List.of(image.getDigest(), image.getImageId())));
+        .forEach(
+            image ->
+                Collections.addAll(
+                    images, image.getDigest(), image.getImageId(), image.getShipped()));
     images.remove("");
     return images;
   }

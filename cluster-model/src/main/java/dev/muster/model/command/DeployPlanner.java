@@ -197,7 +197,10 @@ public final class DeployPlanner {
               .formatted(service.name(), service.name()));
     }
     int replicas = ServiceSpecs.replicas(draft.getSpec());
-    if (awaitsPin(service) && ServiceSpecs.sameContainers(current.getSpec(), draft.getSpec()))
+    if (awaitsPin(service)
+        && !PinnedImages.isShipped(draft.getImage())
+        && !draft.getImage().getLocalOnly()
+        && ServiceSpecs.sameContainers(current.getSpec(), draft.getSpec()))
       draft.clearImage().clearImageHolders();
     if (!Revisions.equivalent(current, draft)) {
       String action = draft.hasRollback() ? "rolled-back" : "updated";
@@ -206,9 +209,9 @@ public final class DeployPlanner {
     }
     RevisionRecord.Builder updated =
         current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
-    // A local build that has been pushed is the same image, and its digest lets any node pull it.
-    if (current.getImage().getDigest().isEmpty() && !draft.getImage().getDigest().isEmpty())
-      updated.setImage(draft.getImage());
+    // A local build that has been pushed or shipped is the same image, and now any node can get it.
+    if ((current.getImage().getDigest().isEmpty() && !draft.getImage().getDigest().isEmpty())
+        || PinnedImages.isShipped(draft.getImage())) updated.setImage(draft.getImage());
     // Spelling out the default update order makes no new revision, but changes how tasks move.
     boolean reordered =
         ServiceSpecs.stopsBeforeMoving(service.spec())

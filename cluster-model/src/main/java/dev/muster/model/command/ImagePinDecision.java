@@ -35,13 +35,7 @@ record ImagePinDecision(PinnedImage pin, String warning, Optional<Problem> rejec
     try {
       ImageName.parse(image);
     } catch (IllegalArgumentException invalid) {
-      String message = String.valueOf(invalid.getMessage());
-      return rejected(
-          Problem.newBuilder()
-              .setCause(CAUSE_IMAGE_INVALID)
-              .setMessage(message)
-              .setCount(1)
-              .build());
+      return rejected(CAUSE_IMAGE_INVALID, String.valueOf(invalid.getMessage()));
     }
     if (reply.isEmpty()) return pinned(currentPin, "");
     ImagePinDecision decision =
@@ -53,6 +47,26 @@ record ImagePinDecision(PinnedImage pin, String warning, Optional<Problem> rejec
     return PinnedImages.same(currentPin, decision.pin) && !pushed
         ? new ImagePinDecision(currentPin, decision.warning, decision.rejection)
         : decision;
+  }
+
+  /**
+   * The decision for a service that may not pull: it runs what a node has.
+   *
+   * @param reply to a request that was {@code local_only}
+   */
+  static ImagePinDecision withoutPull(
+      String image, PinnedImage currentPin, ResolveReply reply, boolean waitForImage) {
+    if (PinnedImages.isShipped(currentPin)) return of(image, currentPin, Optional.of(reply), false);
+    boolean found = PinnedImages.isPinned(reply.getLocal());
+    if (!found && !reply.getHoldsPinned()) {
+      if (!waitForImage || !denied(reply.getProblem())) return rejected(reply.getProblem());
+      return pinned(
+          UNPINNED.toBuilder().setLocalOnly(true).build(),
+          "waiting for " + image + " to appear on a node");
+    }
+    boolean changed = found && !PinnedImages.same(currentPin, reply.getLocal());
+    return pinned(
+        (changed ? reply.getLocal() : currentPin).toBuilder().setLocalOnly(true).build(), "");
   }
 
   /**
@@ -97,6 +111,8 @@ record ImagePinDecision(PinnedImage pin, String warning, Optional<Problem> rejec
         pinned(
             currentPin,
             "keeping " + image + " at " + PinnedImages.describe(currentPin) + ": " + why);
+    // A node's build of the same name may be older, or another stack's.
+    if (PinnedImages.isShipped(currentPin)) return keep;
     // The node's copy of the tag may be older than the pin, so it does not show that the tag has
     // moved in the registry.
     PinnedImage local = reply.getLocal();
@@ -126,11 +142,15 @@ record ImagePinDecision(PinnedImage pin, String warning, Optional<Problem> rejec
     return !currentPin.getDigest().isEmpty() && !built;
   }
 
-  private static ImagePinDecision pinned(PinnedImage pin, String warning) {
+  static ImagePinDecision pinned(PinnedImage pin, String warning) {
     return new ImagePinDecision(pin, warning, Optional.empty());
   }
 
-  private static ImagePinDecision rejected(Problem problem) {
+  static ImagePinDecision rejected(Cause cause, String message) {
+    return rejected(Problem.newBuilder().setCause(cause).setMessage(message).setCount(1).build());
+  }
+
+  static ImagePinDecision rejected(Problem problem) {
     return new ImagePinDecision(UNPINNED, "", Optional.of(problem));
   }
 }

@@ -3,8 +3,14 @@ package dev.muster.model.command;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_ALWAYS;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_MISSING;
+import static dev.muster.api.v1.ResolveImage.RESOLVE_IMAGE_ALWAYS;
 import static dev.muster.api.v1.ResolveImage.RESOLVE_IMAGE_CHANGED;
+import static dev.muster.api.v1.ResolveImage.RESOLVE_IMAGE_NEVER;
+import static dev.muster.api.v1.ResolveImage.RESOLVE_IMAGE_UNSPECIFIED;
 import static dev.muster.model.spec.PinnedImages.isPinned;
+import static dev.muster.rules.AgentProtocol.Feature.SHIPPED_IMAGES;
 import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Maps;
@@ -23,9 +29,11 @@ import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.LoginOwner;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
+import dev.muster.rules.ImageName;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.store.v1.NodeRecord;
@@ -81,7 +89,8 @@ public final class ImagePinPlanner {
       String image = spec.getTemplate().getImage();
       Optional<String> registry = RegistryLoginChanges.registryOf(image);
       if (registry.isEmpty() || !shouldResolve(spec)) continue;
-      ResolveRequest.Builder query = ResolveRequest.newBuilder().setImage(image);
+      ResolveRequest.Builder query =
+          ResolveRequest.newBuilder().setImage(image).setLocalOnly(ServiceSpecs.neverPulls(spec));
       currentRevision(spec).map(RevisionRecord::getImage).ifPresent(query::setPinned);
       for (RegistryCredential login : loginsFor.apply(registry.get())) {
         if (query.hasCredential()) query.addFallbackCredentials(login);
@@ -103,11 +112,9 @@ public final class ImagePinPlanner {
     Map<String, RevisionRecord.Builder> drafts = new LinkedHashMap<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String service = spec.getName();
-      String image = spec.getTemplate().getImage();
       RevisionRecord current = currentRevision(spec).orElse(RevisionRecord.getDefaultInstance());
       var nodeReplies = new Replies(replies.getOrDefault(service, Map.of()));
-      ImagePinDecision decision =
-          ImagePinDecision.of(image, current.getImage(), nodeReplies.best(), waitsForImage(spec));
+      ImagePinDecision decision = decide(spec, nodeReplies);
       drafts.put(
           service,
           RevisionRecord.newBuilder()
@@ -121,6 +128,75 @@ public final class ImagePinPlanner {
   }
 
   /**
+   * The services that are to run an image of the client's, which it has yet to build or send. That
+   * includes an image which has lost one of its copies.
+   */
+  public List<String> wantedImages(Map<String, Map<String, ResolveReply>> replies) {
+    var copies = new ImageCopies(view);
+    List<String> wanted = new ArrayList<>();
+    for (ServiceSpec spec : request.getSpec().getServicesList()) {
+      var nodeReplies = new Replies(replies.getOrDefault(spec.getName(), Map.of()));
+      localImage(spec)
+          .flatMap(
+              local ->
+                  local.decide(
+                      nodeReplies.byNode().values(), decideWithoutClient(spec, nodeReplies)))
+          .filter(decision -> decision.rejection().isEmpty())
+          .filter(decision -> !copies.hasEnough(decision.pin().getShipped()))
+          .ifPresent(decision -> wanted.add(spec.getName()));
+    }
+    return wanted;
+  }
+
+  private ImagePinDecision decide(ServiceSpec spec, Replies replies) {
+    ImagePinDecision otherwise = decideWithoutClient(spec, replies);
+    return localImage(spec)
+        .map(
+            local ->
+                local
+                    .decide(replies.byNode().values(), otherwise)
+                    .orElseGet(() -> local.passOver(otherwise)))
+        .orElse(otherwise);
+  }
+
+  private ImagePinDecision decideWithoutClient(ServiceSpec spec, Replies replies) {
+    String image = spec.getTemplate().getImage();
+    PinnedImage pin = currentPin(spec).toBuilder().clearLocalOnly().build();
+    Optional<ResolveReply> reply = replies.best();
+    if (ServiceSpecs.neverPulls(spec)) {
+      if (reply.isEmpty()) return ImagePinDecision.of(image, currentPin(spec), reply, false);
+      requireUpgradedAgents(view, spec.getName() + " cannot have its pull_policy");
+      return ImagePinDecision.withoutPull(image, pin, reply.get(), waitsForImage(spec));
+    }
+    ImagePinDecision decision = ImagePinDecision.of(image, pin, reply, waitsForImage(spec));
+    boolean localBuild =
+        PinnedImages.isPinned(decision.pin()) && decision.pin().getDigest().isEmpty();
+    return spec.getPullPolicy() == PULL_POLICY_ALWAYS && localBuild && reply.isPresent()
+        ? ImagePinDecision.rejected(reply.get().getProblem())
+        : decision;
+  }
+
+  /** An outdated agent would pull the image from a registry. */
+  static void requireUpgradedAgents(ClusterView view, String refusal) {
+    for (NodeView node : view.nodes()) {
+      if (node.lacks(SHIPPED_IMAGES))
+        throw ApiException.refused(refusal + " until the agent of " + node.name() + " is upgraded");
+    }
+  }
+
+  private Optional<LocalImageChoice> localImage(ServiceSpec spec) {
+    return Optional.ofNullable(request.getLocalImagesMap().get(spec.getName()))
+        .map(
+            offer ->
+                new LocalImageChoice(
+                    view, request.getStack(), spec, offer, currentPin(spec), waitsForImage(spec)));
+  }
+
+  private PinnedImage currentPin(ServiceSpec spec) {
+    return currentRevision(spec).orElse(RevisionRecord.getDefaultInstance()).getImage();
+  }
+
+  /**
    * The services whose tag had to be checked against the registry and could not be. They would
    * otherwise keep their old image, or start on a node's copy.
    */
@@ -129,8 +205,7 @@ public final class ImagePinPlanner {
     List<ServiceProblem> uncheckedImages = new ArrayList<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String image = spec.getTemplate().getImage();
-      PinnedImage pin =
-          currentRevision(spec).orElse(RevisionRecord.getDefaultInstance()).getImage();
+      PinnedImage pin = currentPin(spec);
       new Replies(replies.getOrDefault(spec.getName(), Map.of()))
           .best()
           .filter(reply -> ImagePinDecision.isUnchecked(image, pin, reply, waitsForImage(spec)))
@@ -162,14 +237,24 @@ public final class ImagePinPlanner {
   }
 
   private boolean shouldResolve(ServiceSpec spec) {
+    if (localImage(spec).filter(LocalImageChoice::isPreferred).isPresent()) return false;
+    // Only the nodes can say which of them have the image, and no registry is asked.
+    if (ServiceSpecs.neverPulls(spec)) return true;
     return switch (request.getResolveImage()) {
-      case RESOLVE_IMAGE_UNSPECIFIED, RESOLVE_IMAGE_ALWAYS -> true;
+      case RESOLVE_IMAGE_UNSPECIFIED, RESOLVE_IMAGE_ALWAYS -> !keepsDigest(spec);
       case RESOLVE_IMAGE_CHANGED -> currentRevision(spec).isEmpty();
       case RESOLVE_IMAGE_NEVER -> false;
       case UNRECOGNIZED ->
           throw ApiException.invalid(
               "resolve_image has the unknown value " + request.getResolveImageValue());
     };
+  }
+
+  /** As in Compose, "missing" does not apply to the tag "latest". */
+  private boolean keepsDigest(ServiceSpec spec) {
+    return spec.getPullPolicy() == PULL_POLICY_MISSING
+        && !currentPin(spec).getDigest().isEmpty()
+        && !ImageName.parse(spec.getTemplate().getImage()).tag().equals("latest");
   }
 
   /** The service's current revision, if the service exists and has the same image name. */
@@ -233,11 +318,14 @@ public final class ImagePinPlanner {
     List<String> holders(PinnedImage pin, RevisionRecord current) {
       boolean unchanged = PinnedImages.same(pin, current.getImage());
       Optional<ResolveReply> best = best();
+      if (PinnedImages.isShipped(pin)) return List.of();
       if (!isPinned(pin) || best.filter(ResolveReply::hasResolved).isPresent()) return List.of();
       boolean notPullable =
           pin.getDigest().isEmpty()
               || best.filter(reply -> ImagePinDecision.denied(reply.getProblem())).isPresent();
-      Set<String> holders = new TreeSet<>(unchanged ? current.getImageHoldersList() : List.of());
+      boolean mayPullAgain = current.getImage().getLocalOnly() && !notPullable;
+      Set<String> holders =
+          new TreeSet<>(unchanged && !mayPullAgain ? current.getImageHoldersList() : List.of());
       if (notPullable) holders.addAll(nodesWith(pin));
       if (notPullable && unchanged)
         holders.addAll(Maps.filterValues(byNode, ResolveReply::getHoldsPinned).keySet());

@@ -4,15 +4,25 @@ import static dev.muster.model.spec.PinnedImages.isPinned;
 
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.CpuArchitectures;
+import dev.muster.rules.ShippedImages;
 
 /** Compares and describes pins: the digests or ids that image names were resolved to. */
 public final class PinnedImages {
-  private static final int SHORT_LENGTH = "sha256:".length() + 12;
+  /** Stands for an image that is not built yet, in a decision that is never committed. */
+  public static final PinnedImage UNBUILT = PinnedImage.newBuilder().setShipped("unbuilt").build();
+
+  private static final int SHORT_HASH = 12;
+  private static final int SHORT_LENGTH = "sha256:".length() + SHORT_HASH;
 
   private PinnedImages() {}
 
   public static boolean isPinned(PinnedImage pin) {
-    return !pin.getDigest().isEmpty() || !pin.getImageId().isEmpty();
+    return !pin.getDigest().isEmpty() || !pin.getImageId().isEmpty() || isShipped(pin);
+  }
+
+  /** Whether a client sent the image to the cluster. */
+  public static boolean isShipped(PinnedImage pin) {
+    return !pin.getShipped().isEmpty();
   }
 
   /**
@@ -21,6 +31,7 @@ public final class PinnedImages {
    */
   public static boolean same(PinnedImage one, PinnedImage other) {
     if (!isPinned(one) || !isPinned(other)) return isPinned(one) == isPinned(other);
+    if (isShipped(one) && isShipped(other)) return one.getShipped().equals(other.getShipped());
     return has(other, one.getDigest()) || has(other, one.getImageId());
   }
 
@@ -30,6 +41,9 @@ public final class PinnedImages {
 
   public static String describe(PinnedImage pin) {
     if (!isPinned(pin)) return "unresolved";
+    if (pin.equals(UNBUILT)) return "a new build";
+    if (isShipped(pin))
+      return "shipped:" + ShippedImages.hashOf(pin.getShipped()).substring(0, SHORT_HASH);
     String hash = pin.getDigest().isEmpty() ? pin.getImageId() : pin.getDigest();
     return hash.substring(0, Math.min(hash.length(), SHORT_LENGTH));
   }

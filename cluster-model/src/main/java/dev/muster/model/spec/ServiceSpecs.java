@@ -11,6 +11,8 @@ import static dev.muster.api.v1.Protocol.PROTOCOL_TCP;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UNSPECIFIED;
 import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_INGRESS;
 import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_UNSPECIFIED;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_BUILD;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_NEVER;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ON_FAILURE;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_UNSPECIFIED;
@@ -98,6 +100,11 @@ public final class ServiceSpecs {
 
   public static int replicas(ServiceSpec spec) {
     return spec.hasReplicas() ? spec.getReplicas() : 1;
+  }
+
+  /** Whether the service's image must not come from a registry. */
+  public static boolean neverPulls(ServiceSpec spec) {
+    return spec.getPullPolicy() == PULL_POLICY_NEVER || spec.getPullPolicy() == PULL_POLICY_BUILD;
   }
 
   public static boolean isGlobal(ServiceSpec spec) {

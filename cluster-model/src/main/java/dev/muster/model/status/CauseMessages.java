@@ -1,6 +1,35 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
+import static dev.muster.api.v1.Cause.CAUSE_COMMAND_REFUSED;
+import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
+import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
+import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
+import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
+import static dev.muster.api.v1.Cause.CAUSE_EXITED;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
+import static dev.muster.api.v1.Cause.CAUSE_NEWER_THAN_BACKUP;
+import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
+import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
+import static dev.muster.api.v1.Cause.CAUSE_NOT_ENCRYPTED;
+import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
+import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
+import static dev.muster.api.v1.Cause.CAUSE_OUT_OF_MEMORY;
+import static dev.muster.api.v1.Cause.CAUSE_PORT_BLOCKED;
+import static dev.muster.api.v1.Cause.CAUSE_PORT_IN_USE;
+import static dev.muster.api.v1.Cause.CAUSE_PORT_UNAVAILABLE;
+import static dev.muster.api.v1.Cause.CAUSE_PULL_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_PULL_STALLED;
+import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_RATE_LIMITED;
+import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_STUCK;
+import static dev.muster.api.v1.Cause.CAUSE_TRANSFER_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_UNHEALTHY;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 
 import dev.muster.api.v1.Cause;
@@ -22,6 +51,7 @@ public final class CauseMessages {
       case CAUSE_PULL_STALLED -> "pull stalled";
       case CAUSE_DISK_FULL -> "disk full";
       case CAUSE_PULL_FAILED -> "pull failed";
+      case CAUSE_TRANSFER_FAILED -> "image transfer failed";
       case CAUSE_START_FAILED -> "cannot start";
       case CAUSE_EXITED ->
           problem.hasExitCode() ? "exited with code " + problem.getExitCode() : "exited";
@@ -66,6 +96,7 @@ public final class CauseMessages {
           CAUSE_REGISTRY_UNREACHABLE,
           CAUSE_PULL_STALLED,
           CAUSE_DISK_FULL,
+          CAUSE_TRANSFER_FAILED,
           CAUSE_PULL_FAILED ->
           true;
       case CAUSE_START_FAILED,
@@ -120,6 +151,8 @@ public final class CauseMessages {
               "Wait, or raise the limit with `muster registry login`.";
           case CAUSE_REGISTRY_UNREACHABLE, CAUSE_PULL_STALLED, CAUSE_PULL_FAILED ->
               "Check the registry, and the node's network path to it.";
+          case CAUSE_TRANSFER_FAILED ->
+              "Bring back a node that has the image, or deploy again from a machine that has it.";
           case CAUSE_DISK_FULL -> "Free space in the engine's data folder on the node.";
           case CAUSE_START_FAILED -> "Check the service's command, mounts and networks.";
           case CAUSE_EXITED -> "Read its last output here. `muster logs " + service + "` has more.";

@@ -69,6 +69,8 @@ public final class AgentSessions {
   private final LogRelay logs;
   private final ExecRelay execs;
   private final ImageResolver images;
+  private final ImageRelay imageRelay;
+  private final ImageShipper shipper;
 
   private final Map<String, AgentSession> sessions = new HashMap<>();
   private final HeartbeatResponder heartbeats = new HeartbeatResponder();
@@ -107,6 +109,9 @@ public final class AgentSessions {
     logs = new LogRelay(vertx, this::session, timeouts.replyTimeout());
     execs = new ExecRelay(vertx, view, this::session, timeouts.replyTimeout());
     images = new ImageResolver(vertx, view, this::session, timeouts);
+    imageRelay = new ImageRelay(vertx, this::session, timeouts.replyTimeout());
+    shipper = new ImageShipper(vertx, view, imageRelay, timeouts.replyTimeout());
+    shipper.replicateWhile(leaderTracker::leads);
     replica.watch(this::onChange);
     vertx.setPeriodic(timeouts.tick().toMillis(), timer -> tick());
     new EncryptionSupervisor(vertx, view, commits, leaderTracker).schedule();
@@ -122,6 +127,11 @@ public final class AgentSessions {
     serve(server, AgentGatewayGrpcService.SendLogs, CertificateRole.NODE, logs::receive);
     serve(server, AgentGatewayGrpcService.ServeExec, CertificateRole.NODE, execs::receive);
     serve(server, AgentGatewayGrpcService.Attach, CertificateRole.NODE, this::attach);
+    serve(
+        server,
+        AgentGatewayGrpcService.TransferImage,
+        CertificateRole.NODE,
+        (id, call) -> imageRelay.receive(id, call, shipper::fetch));
     server.callHandler(AgentGatewayGrpcService.Join, call -> answer(call, joins::join));
     serve(
         server,
@@ -153,6 +163,10 @@ public final class AgentSessions {
 
   public ImageResolver images() {
     return images;
+  }
+
+  public ImageShipper shipper() {
+    return shipper;
   }
 
   public BindSourceQuery hostPaths() {

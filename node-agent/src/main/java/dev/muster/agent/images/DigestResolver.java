@@ -102,6 +102,7 @@ record DigestResolver(
     } catch (PullException invalid) {
       return failedFuture(invalid);
     }
+    if (request.getLocalOnly()) return failedFuture(PullException.notOnNode());
     if (request.getCredentialOnly())
       return lookUp(name, request.getPinned(), request.getCredential());
     List<RegistryCredential> logins = new ArrayList<>(request.getFallbackCredentialsList());

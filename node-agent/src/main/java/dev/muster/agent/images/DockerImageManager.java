@@ -29,6 +29,7 @@ final class DockerImageManager implements ImageManager {
   private final BlockingCallExecutor executor;
   private final LocalImageFinder local;
   private final PullAttemptRunner attempts;
+  private final ShippedImageLoader shipped;
   private final DigestResolver resolver;
   private final RollbackImageTagger rollbackTagger;
   private final ImageGarbageCollector garbageCollector;
@@ -49,6 +50,7 @@ final class DockerImageManager implements ImageManager {
       Context context,
       EngineConnection engine,
       PulledImageList pulled,
+      ImageTransfers transfers,
       PullTimeouts timeouts,
       Map<String, DockerCredentialHelper> credentialHelpers,
       MeterRegistry metrics,
@@ -61,6 +63,7 @@ final class DockerImageManager implements ImageManager {
     var fallback = new LoginFallback(context, credentialHelpers);
     attempts = new PullAttemptRunner(context.owner(), executor, fallback, timeouts, metrics);
     var imageStore = new EngineImageStore(context, executor, engine.isLocal());
+    shipped = new ShippedImageLoader(context, transfers, executor, imageStore);
     var hub =
         new DockerHubDigestCheck(
             context.owner(), imageStore, DockerHubDigestCheck.HUB, timeouts.engineRequest());
@@ -141,6 +144,7 @@ final class DockerImageManager implements ImageManager {
     ImagesToKeep required = ImagesToKeep.of(assignments);
     rollbackTagger.setKeptImages(assignments.getPosition().getClusterId(), required.forRollback());
     garbageCollector.setRequired(required);
+    shipped.setRequired(required);
   }
 
   @Override
@@ -151,6 +155,7 @@ final class DockerImageManager implements ImageManager {
   @Override
   public void close() {
     garbageCollector.close();
+    shipped.close();
     List.copyOf(subscriptions.keySet()).forEach(this::release);
     executor.close();
   }
@@ -165,7 +170,14 @@ final class DockerImageManager implements ImageManager {
 
   private ImagePull newPull(ImageRequest request) {
     return new ImagePull(
-        request, context, local, attempts, garbageCollector, timeouts, this::onPullChanged);
+        request,
+        context,
+        local,
+        attempts,
+        shipped,
+        garbageCollector,
+        timeouts,
+        this::onPullChanged);
   }
 
   private void onPullChanged(ImagePull pull) {

@@ -8,7 +8,6 @@ import static io.vertx.core.Future.succeededFuture;
 
 import dev.muster.agent.images.EngineImageStore.ListedImage;
 import dev.muster.agent.images.LocalImageFinder.LocalImage;
-import dev.muster.agent.images.PullAttemptRunner.Download;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
@@ -31,6 +30,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -56,6 +56,7 @@ final class ImagePull {
   private final ImageRequest request;
   private final LocalImageFinder local;
   private final PullAttemptRunner attempts;
+  private final ShippedImageLoader shipped;
   private final ImageGarbageCollector garbageCollector;
   private final PullTimeouts timeouts;
   private final Runnable onChange;
@@ -69,7 +70,7 @@ final class ImagePull {
   private Step step = Step.DUE;
   private long checkCount;
   private boolean attempted;
-  private @Nullable Download download;
+  private @Nullable ImageDownload download;
   private @Nullable LocalImage localImage;
 
   /** The engine's images just before the latest download, if it could list them. */
@@ -85,12 +86,14 @@ final class ImagePull {
       Context context,
       LocalImageFinder local,
       PullAttemptRunner attempts,
+      ShippedImageLoader shipped,
       ImageGarbageCollector garbageCollector,
       PullTimeouts timeouts,
       Consumer<ImagePull> onChange) {
     this.request = request;
     this.local = local;
     this.attempts = attempts;
+    this.shipped = shipped;
     this.garbageCollector = garbageCollector;
     this.timeouts = timeouts;
     this.onChange = () -> onChange.accept(this);
@@ -216,9 +219,21 @@ final class ImagePull {
       fail(invalid);
       return;
     }
+    if (request.isShipped()) {
+      download(name, () -> shipped.start(request.shipped(), onChange));
+      return;
+    }
+    if (request.localOnly()) {
+      fail(PullException.notOnNode());
+      return;
+    }
     RegistryPullLimiter limiter = attempts.limiter(name.registry());
     try {
-      limiter.tryAcquire(wake).ifPresent(permit -> download(name, permit));
+      limiter
+          .tryAcquire(wake)
+          .ifPresent(
+              permit ->
+                  download(name, () -> attempts.start(name, logins.inOrder(), permit, onChange)));
     } catch (PullException paused) {
       Instant now = Instant.now();
       if (failures.blockedBy() != paused.kind()) failures.add(paused, now);
@@ -228,7 +243,7 @@ final class ImagePull {
     }
   }
 
-  private void download(ImageName name, RegistryPullLimiter.Permit permit) {
+  private void download(ImageName name, Supplier<ImageDownload> start) {
     PullLogins used = logins;
     List<ListedImage> earlier = imagesBeforeDownload;
     recordAsPulled =
@@ -238,7 +253,7 @@ final class ImagePull {
     if (attempted) attempts.countRetry();
     attempted = true;
     step = Step.DOWNLOADING;
-    download = attempts.start(name, used.inOrder(), permit, onChange);
+    download = start.get();
     download.result().onComplete(result -> onDownloadEnded(result, used));
   }
 

@@ -8,19 +8,26 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** An image's name and pin, as a task asks for it. Tasks with equal requests share a pull. */
-record ImageRequest(String text, String digest, String imageId) {
+record ImageRequest(String text, String digest, String imageId, String shipped, boolean localOnly) {
   private static final Pattern ID = Pattern.compile("(sha256:)?[0-9a-f]{12,64}");
 
   static ImageRequest of(String text, PinnedImage pin) {
-    return new ImageRequest(text, pin.getDigest(), pin.getImageId());
+    // The id beside a key is only the client's word, and must not select an image.
+    if (!pin.getShipped().isEmpty()) return new ImageRequest(text, "", "", pin.getShipped(), false);
+    return new ImageRequest(text, pin.getDigest(), pin.getImageId(), "", pin.getLocalOnly());
+  }
+
+  boolean isShipped() {
+    return !shipped.isEmpty();
   }
 
   boolean pinned() {
-    return !digest.isEmpty() || !imageId.isEmpty();
+    return !digest.isEmpty() || !imageId.isEmpty() || isShipped();
   }
 
   /** The name to ask the registry for. It has a tag or a digest, since neither means every tag. */
   ImageName name() throws PullException {
+    if (isShipped()) return ShippedImageArchive.engineName(shipped);
     try {
       ImageName name = ImageName.parse(text);
       String exact = digest.isEmpty() ? name.digest() : digest;
@@ -41,7 +48,7 @@ record ImageRequest(String text, String digest, String imageId) {
 
   /** Whether the image that was found for an earlier request also satisfies this one. */
   boolean isSatisfiedBy(ImageRequest earlier, PinnedImage localImage) {
-    if (!text.equals(earlier.text)) return false;
+    if (!text.equals(earlier.text) || isShipped() || earlier.isShipped()) return false;
     return !pinned()
         || Stream.of(localImage.getDigest(), localImage.getImageId())
             .anyMatch(hash -> !hash.isEmpty() && (hash.equals(digest) || hash.equals(imageId)));

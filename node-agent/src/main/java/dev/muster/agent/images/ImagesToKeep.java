@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * The images that a node must keep, by id, digest or full name.
+ * The images that a node must keep, by id, digest, key or full name.
  *
  * @param forTasks the images of the node's tasks
  * @param forRollback the images of any service's revisions that a rollback may return to
@@ -26,6 +26,7 @@ record ImagesToKeep(Set<String> forTasks, Set<String> forRollback) {
     for (Template template : assignments.getTemplatesList()) {
       ImageRequest request = ImageRequest.of(template.getTask().getImage(), template.getImage());
       forTasks.add(request.imageId());
+      forTasks.add(request.shipped());
       try {
         ImageName name = request.name();
         forTasks.add(name.digest().isEmpty() ? name.toString() : name.digest());
@@ -34,6 +35,10 @@ record ImagesToKeep(Set<String> forTasks, Set<String> forRollback) {
       }
     }
     return new ImagesToKeep(forTasks, Set.copyOf(assignments.getKeptImagesList()));
+  }
+
+  boolean contains(String reference) {
+    return forTasks.contains(reference) || forRollback.contains(reference);
   }
 
   /** The pulled images that may be removed, least recently used first. */

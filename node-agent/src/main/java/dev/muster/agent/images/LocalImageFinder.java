@@ -7,6 +7,7 @@ import static io.vertx.core.Future.failedFuture;
 import static io.vertx.core.Future.succeededFuture;
 
 import dev.muster.agent.docker.BlockingCallExecutor;
+import dev.muster.agent.docker.EngineJson;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.ImageName;
 import io.vertx.core.Future;
@@ -66,6 +67,7 @@ final class LocalImageFinder {
     } catch (PullException invalid) {
       return failedFuture(invalid);
     }
+    if (request.isShipped()) return inspect(name.toString(), name, request.shipped());
     String id = request.imageId();
     if (!request.pinned())
       return inspect(request.localName(), name)
@@ -112,7 +114,16 @@ final class LocalImageFinder {
   }
 
   private Future<Optional<LocalImage>> inspect(String reference, ImageName name) {
+    return inspect(reference, name, "");
+  }
+
+  /**
+   * A shipped image belongs to its stack, so it is found only with its key, and never by a name or
+   * an id that a stack file could give.
+   */
+  private Future<Optional<LocalImage>> inspect(String reference, ImageName name, String key) {
     return get("/images/" + escape(reference) + "/json")
+        .map(found -> found.filter(image -> shippedKey(image).equals(key)))
         .compose(
             found ->
                 found.isEmpty()
@@ -134,6 +145,11 @@ final class LocalImageFinder {
     // A digest may stand for more platforms than the one that this node pulled.
     if (digest.isEmpty()) pin.addAllPlatforms(platforms);
     return new LocalImage(reference, pin.build(), listed);
+  }
+
+  private static String shippedKey(JsonObject image) {
+    JsonObject labels = EngineJson.objectAt(EngineJson.objectAt(image, "Config"), "Labels");
+    return labels.getString(ShippedImageArchive.LABEL, "");
   }
 
   private static String digestIn(ImageName name, JsonObject image) {

@@ -124,7 +124,7 @@ final class PullAttemptRunner {
   }
 
   /** One attempt, which may try several logins. */
-  final class Download {
+  final class Download implements ImageDownload {
     private final PullProgressTracker layers = new PullProgressTracker();
     private final RegistryPullLimiter.Permit permit;
     private final Runnable onProgress;
@@ -165,15 +165,18 @@ final class PullAttemptRunner {
           .compose(done -> abortReason == null ? succeededFuture(name) : failedFuture(abortReason));
     }
 
-    Future<?> result() {
+    @Override
+    public Future<?> result() {
       return result;
     }
 
-    PullProgress progress() {
+    @Override
+    public PullProgress progress() {
       return layers.progress();
     }
 
-    void cancel() {
+    @Override
+    public void cancel() {
       cancelled = true;
       abort(new PullException(CAUSE_PULL_FAILED, "the pull was cancelled"));
     }

@@ -1,6 +1,7 @@
 package dev.muster.agent.images;
 
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_PULL_FAILED;
 
 import dev.muster.agent.engine.EngineException;
@@ -31,6 +32,12 @@ final class PullException extends RuntimeException {
     EngineError error = EngineException.toEngineError(failure);
     boolean down = error.kind() == EngineError.Kind.NO_ANSWER;
     return new PullException(down ? CAUSE_ENGINE_UNAVAILABLE : CAUSE_PULL_FAILED, error.message());
+  }
+
+  static PullException notOnNode() {
+    return new PullException(
+        CAUSE_IMAGE_NOT_FOUND,
+        "the node does not have it, and the service's pull_policy allows no pull");
   }
 
   Cause kind() {

@@ -1,5 +1,6 @@
 package dev.muster.agent.session;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.grpc.client.GrpcClientRequest;
@@ -9,7 +10,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
 
-/** The gRPC calls that a gateway has asked the agent to open, one for each log or exec request. */
+/**
+ * The gRPC calls that a gateway has asked the agent to open, one for each log, exec or image
+ * transfer.
+ */
 final class GatewayRequestedStreams {
   private final GatewayConnector connector;
   private final Map<String, Promise<Void>> open = new HashMap<>();
@@ -20,19 +24,24 @@ final class GatewayRequestedStreams {
 
   /**
    * Opens a call, unless the request already has one. The call is hung up when {@code serve}'s
-   * result completes, or the promise that it is given.
+   * result completes, or the promise that it is given. The result fails if either did.
    */
-  <Q, A> void open(
+  @CanIgnoreReturnValue
+  <Q, A> Future<Void> open(
       String id,
       ServiceMethod<A, Q> method,
       BiFunction<GrpcClientRequest<Q, A>, Promise<Void>, Future<Void>> serve) {
     Promise<Void> finished = Promise.promise();
-    if (open.putIfAbsent(id, finished) != null) return;
+    if (open.putIfAbsent(id, finished) != null) return Future.succeededFuture();
     GatewayConnector.Call<Q, A> call = connector.call(method);
     call.request()
         .compose(out -> serve.apply(out.exceptionHandler(finished::tryFail), finished))
-        .onComplete(ended -> finished.tryComplete());
-    finished.future().andThen(done -> open.remove(id)).onComplete(done -> call.hangUp().run());
+        .onSuccess(finished::tryComplete)
+        .onFailure(finished::tryFail);
+    return finished
+        .future()
+        .andThen(done -> open.remove(id))
+        .onComplete(done -> call.hangUp().run());
   }
 
   void close(String id) {

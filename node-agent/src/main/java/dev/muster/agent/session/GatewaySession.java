@@ -45,6 +45,7 @@ final class GatewaySession {
   private final NodeWorkloadManager workload;
   private final GatewayRequestedStreams logs;
   private final GatewayRequestedStreams execs;
+  private final ImageTransferCalls images;
   private final GatewayConnector connector;
   private final GatewayConnector.Call<AgentMessage, GatewayMessage> call;
   private final Consumer<NodeRoleUpdate> onRoleUpdate;
@@ -74,6 +75,8 @@ final class GatewaySession {
     this.workload = workload;
     this.logs = new GatewayRequestedStreams(connector);
     this.execs = new GatewayRequestedStreams(connector);
+    this.images = new ImageTransferCalls(vertx, new GatewayRequestedStreams(connector));
+    workload.imageTransfers().connect(images, this::report);
     this.connector = connector;
     this.onRoleUpdate = onRoleUpdate;
     this.call = connector.call(AgentGatewayGrpcClient.Session);
@@ -134,6 +137,7 @@ final class GatewaySession {
     ended.complete(reason);
     logs.closeAll();
     execs.closeAll();
+    images.calls().closeAll();
     call.hangUp().run();
   }
 
@@ -178,6 +182,9 @@ final class GatewaySession {
       case CANCEL_LOGS -> logs.close(message.getCancelLogs().getId());
       case OPEN_EXEC -> ExecRequestHandler.serve(workload, execs, message.getOpenExec().getId());
       case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
+      case OPEN_IMAGE_TRANSFER ->
+          images.serve(message.getOpenImageTransfer().getId(), workload.imageTransfers());
+      case CLOSE_IMAGE_TRANSFER -> images.calls().close(message.getCloseImageTransfer().getId());
       case CERTIFICATE -> connector.credentials().extend(message.getCertificate());
       case TRUST_UPDATE -> updateTrust(message.getTrustUpdate());
       case NEW_CERTIFICATE -> changeKey(message.getNewCertificate());

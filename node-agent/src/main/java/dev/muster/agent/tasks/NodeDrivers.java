@@ -2,6 +2,7 @@ package dev.muster.agent.tasks;
 
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.images.ImageManager;
+import dev.muster.agent.images.ImageTransfers;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.network.DataPlaneController;
 import java.util.function.BiFunction;
@@ -19,6 +20,7 @@ public record NodeDrivers(
     String address,
     ContainerEngine engine,
     Function<Consumer<String>, ImageManager> images,
+    ImageTransfers imageTransfers,
     BiFunction<Runnable, Consumer<String>, Ingress> ingress,
     DataPlaneController.KernelConfig kernel,
     TaskSecretAndConfigFiles files) {}

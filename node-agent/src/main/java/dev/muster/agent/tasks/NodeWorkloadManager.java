@@ -9,6 +9,7 @@ import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineInventory.ListedNetwork;
 import dev.muster.agent.engine.EngineMonitor;
+import dev.muster.agent.images.ImageTransfers;
 import dev.muster.agent.images.PullLogins;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.StaleMessageRules;
@@ -68,6 +69,7 @@ public final class NodeWorkloadManager {
   private final Map<String, TaskRunner> runners = new LinkedHashMap<>();
   private final String address;
   private final AgentMetrics metrics;
+  private final ImageTransfers imageTransfers;
   private final Promise<Void> removed = Promise.promise();
   private Runnable onChange = () -> {};
   private Assignments assignments = Assignments.getDefaultInstance();
@@ -92,6 +94,7 @@ public final class NodeWorkloadManager {
     problemLogger = new TaskProblemLogger(restored);
     var monitor = new EngineMonitor(context.owner(), drivers.engine(), new EngineObserver());
     this.address = drivers.address();
+    this.imageTransfers = drivers.imageTransfers();
     Ingress ingress = drivers.ingress().apply(this::portsChanged, this::wake);
     var dataPlane =
         new DataPlaneController(
@@ -210,6 +213,7 @@ public final class NodeWorkloadManager {
             .addAllListeners(shared.ingress().listeners())
             .addAllReleased(shared.ingress().released())
             .addAllNetworks(inventory.networks().stream().map(ListedNetwork::name).toList())
+            .addAllShippedImages(imageTransfers.keys())
             .addAllStrays(strays.found());
     if (hasInventory) status.getAttachmentsBuilder().addAllAttachments(inventory.attachments());
     shared.monitor().problem().ifPresent(status::setEngineProblem);
@@ -252,6 +256,10 @@ public final class NodeWorkloadManager {
 
   public ContainerAttacher attacher() {
     return attacher;
+  }
+
+  public ImageTransfers imageTransfers() {
+    return imageTransfers;
   }
 
   public LogArchive logs() {

@@ -58,13 +58,14 @@ abstract class ImagesFixture {
   Duration pause = ofMillis(20);
   Duration answer = Duration.ofSeconds(20);
 
-  private final Context context = vertx.getOrCreateContext();
-  private final EngineConnection connection = EngineConnection.to(engine.host());
+  final Context context = vertx.getOrCreateContext();
+  final EngineConnection connection = EngineConnection.to(engine.host());
 
   /** Filled by the change callback alone, so every test also shows that it is called. */
   private final Map<String, ImagePullState> told = new ConcurrentHashMap<>();
 
   private ImageManager images;
+  private ImageTransfers transfers;
 
   @AfterEach
   void stop() {
@@ -84,6 +85,7 @@ abstract class ImagesFixture {
               context,
               connection,
               assertDoesNotThrow(() -> PulledImageList.read(folder)),
+              transfers(),
               times,
               helpers,
               metrics,
@@ -92,6 +94,13 @@ abstract class ImagesFixture {
     return result
         .completeAsync(() -> action.apply(images), work -> context.runOnContext(v -> work.run()))
         .join();
+  }
+
+  ImageTransfers transfers() {
+    if (transfers == null)
+      transfers =
+          new ImageTransfers(context, assertDoesNotThrow(() -> ShippedImageStore.open(folder)));
+    return transfers;
   }
 
   void run(Consumer<ImageManager> action) {

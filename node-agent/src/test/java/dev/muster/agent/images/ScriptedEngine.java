@@ -30,6 +30,7 @@ final class ScriptedEngine {
   volatile Consumer<HttpServerResponse> onDistribution =
       response -> refuse(response, 404, "manifest unknown");
   volatile Consumer<HttpServerResponse> onLogin = response -> response.end("{}");
+  volatile BiConsumer<byte[], HttpServerResponse> onLoad = (archive, response) -> response.end();
   volatile JsonObject info = JsonObject.of();
   volatile boolean down;
 
@@ -100,6 +101,8 @@ final class ScriptedEngine {
               });
     } else if (path.equals("/images/json")) {
       response.end(new JsonArray(images.values().stream().distinct().toList()).encode());
+    } else if (path.equals("/images/load")) {
+      request.body().onSuccess(archive -> onLoad.accept(archive.getBytes(), response));
     } else if (path.equals("/containers/json")) {
       response.end("[]");
     } else if (request.method().equals(HttpMethod.DELETE)) {

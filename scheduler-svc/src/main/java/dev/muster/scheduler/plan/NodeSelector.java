@@ -8,14 +8,17 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static dev.muster.rules.AgentProtocol.Feature.ALLOWED_SOURCES;
 import static dev.muster.rules.AgentProtocol.Feature.CHECKED_MOUNTS;
+import static dev.muster.rules.AgentProtocol.Feature.SHIPPED_IMAGES;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
 import dev.muster.model.spec.NewAgentFeatures;
+import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
@@ -210,6 +213,9 @@ final class NodeSelector {
     if (!node.ready()) return Optional.of(node.notReadyReason());
     if (!holders.isEmpty() && !holders.contains(node.id()))
       return Optional.of("it lacks the image, which no registry gives out");
+    PinnedImage pin = service.current().getImage();
+    if (node.lacks(SHIPPED_IMAGES) && (PinnedImages.isShipped(pin) || pin.getLocalOnly()))
+      return Optional.of("its agent must be upgraded to run an image without a registry");
     return outdatedAgent(node)
         .or(() -> outdatedEngine(node))
         .or(() -> cannotRestrictPorts(node))

@@ -148,7 +148,10 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     for (RevisionRecord.Builder revision : pinned.getRevisionsBuilderList()) {
       // The node knows its own platform, not all that the registry offers.
       if (revision.getTemplate() == template)
-        revision.setImage(seen.get().toBuilder().clearPlatforms());
+        revision.setImage(
+            seen.get().toBuilder()
+                .clearPlatforms()
+                .setLocalOnly(revision.getImage().getLocalOnly()));
     }
     proposal.put(SERVICE, pinned.build());
     return true;

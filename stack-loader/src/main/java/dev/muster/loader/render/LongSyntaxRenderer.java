@@ -15,6 +15,7 @@ import dev.muster.loader.schema.ComposeValueType;
 import dev.muster.loader.schema.KeyDefinition;
 import dev.muster.loader.schema.MergeRule;
 import dev.muster.loader.source.StackFileSystem;
+import dev.muster.loader.spec.BuildReader;
 import dev.muster.loader.values.DeviceAndHostSyntax;
 import dev.muster.loader.values.ShellWordSplitter;
 import dev.muster.loader.values.ShortPortSyntax;
@@ -35,8 +36,6 @@ import org.jspecify.annotations.Nullable;
 final class LongSyntaxRenderer {
   private static final Pattern ABSOLUTE_PATH =
       Pattern.compile("(?s)/.*|[A-Za-z]:[\\\\/].*|\\\\\\\\.*");
-  private static final Pattern REMOTE =
-      Pattern.compile("(?s).*://.*|(git@|github\\.com/|service:).*");
   private static final Set<ComposeValueType> MAPPINGS_OF_NAMES =
       Set.of(ComposeValueType.NAMED, ComposeValueType.NAMES, ComposeValueType.DEPENDENCIES);
   private static final int MAX_ITEMS = 200_000;
@@ -137,7 +136,7 @@ final class LongSyntaxRenderer {
   }
 
   private String context(YamlCursor from) {
-    return REMOTE.matcher(from.text()).matches() ? from.text() : path(from);
+    return BuildReader.isRemote(from.text()) ? from.text() : path(from);
   }
 
   private static RenderedMapping pairs(

@@ -1,10 +1,17 @@
 package dev.muster.loader.spec;
 
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_ALWAYS;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_BUILD;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_MISSING;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_NEVER;
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_UNSPECIFIED;
+
 import dev.muster.api.v1.Arguments;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.HealthCheck;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.Port;
+import dev.muster.api.v1.PullPolicy;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.loader.diagnostics.ExpansionLimit;
@@ -27,6 +34,20 @@ final class ServiceReader {
   // serialized size.
   private static final int WORD_OVERHEAD = 16;
   private static final Pattern SIGNAL = Pattern.compile("[A-Za-z0-9+-]{0,16}");
+  private static final Pattern PERIODIC_PULL =
+      Pattern.compile("daily|weekly|refresh|every_(\\d++[wdhms])++");
+  private static final Map<String, PullPolicy> PULL_POLICIES =
+      Map.of(
+          "always",
+          PULL_POLICY_ALWAYS,
+          "missing",
+          PULL_POLICY_MISSING,
+          "if_not_present",
+          PULL_POLICY_MISSING,
+          "never",
+          PULL_POLICY_NEVER,
+          "build",
+          PULL_POLICY_BUILD);
 
   private final String stack;
   private final KeyValueReader pairs;
@@ -58,6 +79,7 @@ final class ServiceReader {
     }
     spec.setTemplate(template(name, service));
     service.read("ports", ports -> ports(ports, spec));
+    service.readUnlessEmpty("pull_policy", policy -> spec.setPullPolicy(pullPolicy(policy)));
     PlacementReader.read(service, spec);
     DeploySectionReader.read(service, spec);
     containers.read(service, spec.getTemplateBuilder());
@@ -112,14 +134,17 @@ final class ServiceReader {
     }
     String project = MergedComposeTree.projectName(stack);
     task.setImage(project + "-" + name.toLowerCase(Locale.ROOT));
-    service.warn(
-        "it has no 'image', so it runs %s, which 'docker compose -p %s build' makes; for other nodes, add an 'image' that they can pull"
-            .formatted(task.getImage(), project));
   }
 
   private static String image(YamlCursor image) {
     if (image.text().isEmpty()) throw image.invalid("the name is empty");
     return image.text();
+  }
+
+  private static PullPolicy pullPolicy(YamlCursor policy) {
+    if (!PERIODIC_PULL.matcher(policy.text()).matches()) return policy.choice(PULL_POLICIES);
+    policy.warn("each deploy looks the tag up, and nothing does between deploys");
+    return PULL_POLICY_UNSPECIFIED;
   }
 
   private static String signal(YamlCursor signal) {

@@ -6,11 +6,14 @@ import dev.muster.api.v1.StackSpec;
 import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.merge.MergedComposeTree;
 import dev.muster.loader.schema.UnknownKeyCheck;
+import dev.muster.loader.source.StackFileSystem;
 import dev.muster.loader.values.YamlCursor;
 import dev.muster.rules.InputLimits;
+import dev.muster.rules.ObjectNames;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * Converts a merged stack into the spec to deploy: its services, and the networks, secrets and
@@ -19,8 +22,12 @@ import java.util.Map;
 public final class StackReader {
   private StackReader() {}
 
-  /** The result is valid only if no error was reported. */
-  public static StackSpec read(MergedComposeTree stack) {
+  /**
+   * The result is valid only if no error was reported.
+   *
+   * @param builds receives the services' "build" sections, by their whole names
+   */
+  public static StackSpec read(MergedComposeTree stack, Map<String, ImageBuild> builds) {
     YamlCursor root = stack.root();
     UnknownKeyCheck.checkUnsupportedKeys(root.value(), root.diagnostics());
     var sizeLimit =
@@ -42,6 +49,11 @@ public final class StackReader {
           // its dependants.
           all.fields().keySet().forEach(name -> enabled.put(name, ServiceSpec.newBuilder()));
           all.forEachField((name, service) -> enabled.put(name, reader.read(name, service)));
+          all.forEachField(
+              (name, service) ->
+                  readBuild(stack, enabled, service)
+                      .ifPresent(
+                          build -> builds.put(ObjectNames.scoped(stack.name(), name), build)));
           relativeBinds.resolve();
           var dependencies = new DependencyReader(stack.services(), enabled, sizeLimit);
           all.forEachField(dependencies::read);
@@ -59,5 +71,16 @@ public final class StackReader {
     fileReaders.forEach(kind -> spec.addAllFiles(kind.owned()));
     relativeBinds.addTo(spec);
     return spec.build();
+  }
+
+  private static Optional<ImageBuild> readBuild(
+      MergedComposeTree stack, Map<String, ServiceSpec.Builder> services, YamlCursor service) {
+    if (service.option("build").isEmpty()) return Optional.empty();
+    if (!stack.fileSystem().equals(StackFileSystem.NONE))
+      return Optional.of(new BuildReader(stack, services).read(service));
+    service
+        .required("build")
+        .warn("ignored; a stack sent as text is not built, so use 'muster deploy'");
+    return Optional.empty();
   }
 }

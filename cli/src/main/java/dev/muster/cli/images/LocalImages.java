@@ -1,0 +1,197 @@
+package dev.muster.cli.images;
+
+import static dev.muster.api.v1.PullPolicy.PULL_POLICY_BUILD;
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.usageError;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.v1.LocalImageOffer;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.loader.LoadedStack;
+import dev.muster.loader.spec.ImageBuild;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.rules.CpuArchitectures;
+import dev.muster.rules.ImageName;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * The images that the user's machine has or can build for one deploy. They are offered to the
+ * cluster, which knows what the registries and the nodes have, and only those that it wants are
+ * sent.
+ */
+public final class LocalImages {
+  private final CommandEnvironment environment;
+  private final UserDocker docker;
+  private final String stack;
+  private final Map<String, ImageBuild> builds;
+
+  /**
+   * By service. An invalid name is left for the gateway to report, and a digest is a registry's.
+   */
+  private final Map<String, ImageName> names = new LinkedHashMap<>();
+
+  private final Set<ImageName> neverPulled = new HashSet<>();
+  private final Set<ImageName> toRebuild = new LinkedHashSet<>();
+  private final Set<ImageName> built = new HashSet<>();
+  private final Map<ImageName, LocalImage> images = new HashMap<>();
+
+  /**
+   * Looks the stack's images up in the user's engine, and builds nothing yet.
+   *
+   * @param rebuild whether to build images that exist
+   */
+  public LocalImages(
+      CommandEnvironment environment,
+      String stack,
+      LoadedStack loaded,
+      boolean rebuild,
+      Consumer<String> warn) {
+    this.environment = environment;
+    this.stack = stack;
+    docker = new UserDocker(environment);
+    builds = loaded.builds();
+    loaded.spec().getServicesList().forEach(service -> add(service, rebuild));
+    if (rebuild && toRebuild.isEmpty()) warn.accept("--build found no service to build");
+    try {
+      if (!names.isEmpty())
+        images.putAll(docker.inspect(stack, new LinkedHashSet<>(names.values())));
+    } catch (UserDocker.UnavailableException e) {
+      if (!toRebuild.isEmpty()) throw failure("cannot build: " + e.getMessage());
+      if (!builds.isEmpty())
+        warn.accept("nothing is built, since Docker cannot be used here: " + e.getMessage());
+      names.clear();
+    }
+    images.entrySet().removeIf(image -> isOutdated(image.getKey(), image.getValue()));
+  }
+
+  /** What the cluster may ask for, by service. */
+  public Map<String, LocalImageOffer> offers() {
+    Map<String, LocalImageOffer> offers = new HashMap<>();
+    names.forEach((service, name) -> offer(name).ifPresent(offer -> offers.put(service, offer)));
+    return offers;
+  }
+
+  /** Builds the images that the user asked for, or that can come from nowhere else. */
+  public void buildPreferred() {
+    for (ImageName name : names.values()) {
+      if (isPreferred(name)) buildIfMissing(name);
+    }
+  }
+
+  /**
+   * Builds those of the services' images that are missing. If none is, sends them: the cluster
+   * should see a new build's platform before the user waits for its upload.
+   */
+  public void provide(List<String> services) {
+    List<ImageName> wanted =
+        services.stream().map(service -> requireNonNull(names.get(service))).distinct().toList();
+    if (images.keySet().containsAll(wanted))
+      wanted.forEach(
+          name ->
+              new ImageUpload(environment, displayName(name), requireNonNull(images.get(name)))
+                  .run());
+    else wanted.forEach(this::buildIfMissing);
+  }
+
+  /** What {@link #provide} would do for the service. */
+  public String describe(String service) {
+    ImageName name = requireNonNull(names.get(service));
+    return displayName(name)
+        + (images.containsKey(name) ? " would be sent" : " would be built, and sent if it differs");
+  }
+
+  static Optional<ImageName> parseName(String text) {
+    try {
+      return Optional.of(ImageName.parse(text)).filter(name -> name.digest().isEmpty());
+    } catch (IllegalArgumentException invalid) {
+      return Optional.empty();
+    }
+  }
+
+  private void add(ServiceSpec service, boolean rebuild) {
+    ImageName name = parseName(service.getTemplate().getImage()).orElse(null);
+    if (name == null) return;
+    names.put(service.getName(), name);
+    ImageBuild build = builds.get(service.getName());
+    if (ServiceSpecs.neverPulls(service) || (build != null && !build.named()))
+      neverPulled.add(name);
+    if (build != null && (rebuild || service.getPullPolicy() == PULL_POLICY_BUILD))
+      toRebuild.add(name);
+  }
+
+  private boolean isOutdated(ImageName name, LocalImage image) {
+    return toRebuild.contains(name)
+        || builders(name).stream()
+            .map(service -> requireNonNull(builds.get(service)).platform())
+            .anyMatch(
+                asked ->
+                    !asked.isEmpty()
+                        && !CpuArchitectures.runsOn(asked, image.description().getPlatform()));
+  }
+
+  private Optional<LocalImageOffer> offer(ImageName name) {
+    LocalImage image = images.get(name);
+    boolean buildable = !builders(name).isEmpty();
+    if (!buildable && (image == null || (image.pulled() && !neverPulled.contains(name))))
+      return Optional.empty();
+    var offer =
+        LocalImageOffer.newBuilder().setBuildable(buildable).setPreferred(isPreferred(name));
+    if (image != null)
+      offer
+          .setKey(image.key())
+          .setPlatform(image.description().getPlatform())
+          .setEngineId(image.engineId());
+    return Optional.of(offer.build());
+  }
+
+  private boolean isPreferred(ImageName name) {
+    return !builders(name).isEmpty() && (toRebuild.contains(name) || neverPulled.contains(name));
+  }
+
+  /** The services with a "build" section that makes this image. Others may only run it. */
+  private List<String> builders(ImageName name) {
+    return names.keySet().stream()
+        .filter(service -> name.equals(names.get(service)) && builds.containsKey(service))
+        .toList();
+  }
+
+  private void buildIfMissing(ImageName name) {
+    List<String> services = builders(name);
+    if (images.containsKey(name) || services.isEmpty()) return;
+    String service = services.get(0);
+    if (!built.add(name)) throw usageError("the build of " + service + " needs its own image");
+    if (services.stream().map(builds::get).distinct().count() > 1)
+      throw usageError(
+          String.join(" and ", services)
+              + " build "
+              + displayName(name)
+              + " in different ways; give each an image of its own");
+    ImageBuild build = requireNonNull(builds.get(service));
+    build.bases().stream()
+        .flatMap(base -> Stream.ofNullable(names.get(base)))
+        .forEach(this::buildIfMissing);
+    environment.printErr(service + ": building " + displayName(name));
+    docker.build(service, displayName(name), build);
+    try {
+      images.putAll(docker.inspect(stack, Set.of(name)));
+    } catch (UserDocker.UnavailableException e) {
+      throw failure("cannot inspect " + displayName(name) + ": " + e.getMessage());
+    }
+    if (!images.containsKey(name))
+      throw failure("the builder did not load " + displayName(name) + " into Docker");
+  }
+
+  private static String displayName(ImageName name) {
+    return name.toString().replaceFirst("^docker\\.io/(library/(?!.*/))?", "");
+  }
+}
