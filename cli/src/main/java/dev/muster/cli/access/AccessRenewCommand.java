@@ -25,6 +25,11 @@ final class AccessRenewCommand extends BaseClientCommand {
       return;
     }
     IssuedCredential issued = new CredentialRenewer(environment).renew();
-    print(issued, it -> "The credential " + it.getCredential().getName() + " is up to date.");
+    print(
+        issued,
+        it ->
+            "The credential "
+                + it.getCredential().getName()
+                + " has its newest certificate. If a rotation is under way, run this again when it has finished.");
   }
 }

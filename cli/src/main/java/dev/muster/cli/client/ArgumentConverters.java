@@ -30,7 +30,7 @@ public final class ArgumentConverters {
     public Duration convert(String text) {
       return Durations.parse(text)
           .filter(duration -> duration.toMillis() > 0)
-          .orElseThrow(() -> expected("a duration above zero, such as 90s or 5m", text));
+          .orElseThrow(() -> expected("a duration above zero, such as 90s, 5m or 24h", text));
     }
   }
 

@@ -83,7 +83,8 @@ public final class DeployerScopeChanges {
 
   private static Credential withScope(
       Credential.Builder credential, Collection<String> stacks, Collection<String> grants) {
-    if (stacks.isEmpty()) throw ApiException.invalid("a deployer needs at least one stack");
+    if (stacks.isEmpty())
+      throw ApiException.invalid("a deployer needs at least one stack, as from --stack");
     if (stacks.size() > MAX_ENTRIES || grants.size() > MAX_ENTRIES)
       throw ApiException.invalid(
           "a deployer has at most " + MAX_ENTRIES + " stacks, and as many grants");

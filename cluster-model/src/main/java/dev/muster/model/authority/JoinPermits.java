@@ -72,9 +72,9 @@ public record JoinPermits(Proposal proposal, Keyring keyring) {
     byte[] given = permit.getSignature().toByteArray();
     Optional<JoinKeyRecord> key = proposal.find(RecordKind.JOIN_KEY, "");
     if (key.isEmpty() || !MessageDigest.isEqual(signature(key.get(), permit).toByteArray(), given))
-      throw denied("the token is not valid: it may have been rotated");
+      throw denied(permit, "the token is not valid: it may have been rotated");
     if (proposal.now().getEpochSecond() >= permit.getExpiry())
-      throw denied("the token expired at " + Instant.ofEpochSecond(permit.getExpiry()));
+      throw denied(permit, "the token expired at " + Instant.ofEpochSecond(permit.getExpiry()));
   }
 
   /**
@@ -90,6 +90,7 @@ public record JoinPermits(Proposal proposal, Keyring keyring) {
       if (used.getNonce().equals(permit.getNonce())) {
         if (used.getPublicKey().equals(host)) return Optional.of(used.getNodeId());
         throw denied(
+            permit,
             "a manager's token can be used once, and %s has used this one"
                 .formatted(proposal.view().nodeName(used.getNodeId())));
       }
@@ -168,8 +169,9 @@ public record JoinPermits(Proposal proposal, Keyring keyring) {
     return ByteString.copyFrom(bytes);
   }
 
-  private static ApiException denied(String why) {
+  private static ApiException denied(JoinPermit permit, String why) {
+    String command = permit.getManager() ? "muster token --manager" : "muster token";
     return new ApiException(
-        ErrorCode.PERMISSION_DENIED, why + ". Get a new one with `muster token` on a manager");
+        ErrorCode.PERMISSION_DENIED, why + ". Get a new one with `" + command + "` on a manager");
   }
 }

@@ -58,7 +58,10 @@ public final class PortSources {
               ? !ports.isEmpty()
               : ports.stream().anyMatch(port -> isFixed(port) && label(port).equals(label));
       if (MusterLabels.isAllowFrom(label) && !applies)
-        errors.add("label '" + label + "' matches no port that the service publishes");
+        errors.add(
+            "label '"
+                + label
+                + "' matches no port that the service publishes; it takes the published number, not the container's");
     }
     for (Port port : ports) {
       if (PublishedPorts.hostMode(port) && port.getPublished() == 0 && !of(spec, port).isEmpty())

@@ -45,7 +45,7 @@ class JoinPermitsTest {
 
     assertThat(permits.use(permit, host, "second")).contains("first");
     assertThatThrownBy(() -> permits.use(permit, Pem.newKeys().getPublic(), "third"))
-        .hasMessageContaining("can be used once");
+        .hasMessageContainingAll("can be used once", "muster token --manager");
     JoinPermit renamed = permit.toBuilder().setNonce(ByteString.copyFromUtf8("fresh")).build();
     assertThatThrownBy(() -> permits.verify(renamed)).hasMessageContaining("not valid");
   }

@@ -21,6 +21,8 @@ public final class NetworkToolRunner {
   // A user's PATH often lacks these.
   private static final List<String> SBIN_FOLDERS = List.of("/usr/local/sbin", "/usr/sbin", "/sbin");
 
+  private record Result(String program, boolean succeeded, String output, String errors) {}
+
   private NetworkToolRunner() {}
 
   public static Optional<Path> find(String name) {
@@ -47,6 +49,24 @@ public final class NetworkToolRunner {
   /** Like {@link #run}, with text for the command's standard input. */
   @CanIgnoreReturnValue
   static String pipe(String input, String words, String... arguments) throws IOException {
+    Result result = execute(input, words, arguments);
+    if (result.succeeded()) return result.output();
+    throw new IOException(result.program() + ": " + oneLine(result.errors()));
+  }
+
+  /** Runs a program that explains a failure on its standard output, and may print a banner. */
+  static void launch(String words, String... arguments) throws IOException {
+    Result result = execute("", words, arguments);
+    if (!result.succeeded())
+      throw new IOException(oneLine(result.output().isBlank() ? result.errors() : result.output()));
+  }
+
+  private static String oneLine(String text) {
+    return text.strip().replace('\n', ' ');
+  }
+
+  private static Result execute(String input, String words, String... arguments)
+      throws IOException {
     List<String> command = new ArrayList<>(List.of(words.split(" ")));
     command.addAll(List.of(arguments));
     String program = command.get(0);
@@ -71,8 +91,8 @@ public final class NetworkToolRunner {
       // The exit code reports the failure.
     }
     String output = text(process.getInputStream());
-    if (process.onExit().join().exitValue() == 0) return output;
-    throw new IOException(program + ": " + errorOutput.join().strip().replace('\n', ' '));
+    boolean succeeded = process.onExit().join().exitValue() == 0;
+    return new Result(program, succeeded, output, succeeded ? "" : errorOutput.join());
   }
 
   private static String text(InputStream stream) {

@@ -96,7 +96,7 @@ final class WireGuardDevice {
       // a Ctrl-C. It gets no environment, in which LOG_LEVEL would make it keep the pipes open.
       String program = NetworkToolRunner.find(USERSPACE).orElseThrow(() -> notInKernel).toString();
       String detached = NetworkToolRunner.find("setsid").isPresent() ? "setsid env -i" : "env -i";
-      NetworkToolRunner.run(detached, program, link.device());
+      NetworkToolRunner.launch(detached, program, link.device());
     }
   }
 

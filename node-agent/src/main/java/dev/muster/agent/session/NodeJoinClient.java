@@ -22,6 +22,7 @@ import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import javax.net.ssl.SSLHandshakeException;
 
 /**
  * Exchanges a join token for a node certificate. An instance is the result: the credentials, and
@@ -69,7 +70,11 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
   }
 
   private static String appendError(Throwable earlier, String address, Throwable cause) {
-    return earlier.getMessage() + "\n  " + address + ": " + cause.getMessage();
+    String why =
+        cause instanceof SSLHandshakeException
+            ? "TLS failed, as it does under another authority than the token's. After `muster ca rotate`, get a new token"
+            : cause.getMessage();
+    return earlier.getMessage() + "\n  " + address + ": " + why;
   }
 
   /** Fails only if another gateway is worth trying. */
