@@ -326,6 +326,51 @@ class DeployerGrantsTest {
     assertNeeds(updateThroughDocker("&rollback=previous", spec -> {}), "privileged");
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          network:host   | network_mode: host   | network_mode: 'service:app'
+          network:host   | network_mode: host   | network_mode: 'service:link'
+          network:bridge | network_mode: bridge | network_mode: 'service:app'
+          network:proxy  | networks: [proxy]    | network_mode: 'service:app'
+          port:26        | ports: ['26:26']     | network_mode: 'service:app'
+          path:/etc      | volumes: ['/etc:/x'] | volumes_from: [app]
+          path:/etc      | volumes: ['/etc:/x'] | volumes_from: [link]
+          volume:blog_v  | volumes: ['v:/x']    | volumes_from: [app]
+          """)
+  void aSidecarNeedsTheGrantsOfWhatAnAdminGaveItsPartner(String grant, String app, String side) {
+    String file =
+        """
+        services:
+          app: {image: app, %s}
+          link: {image: app, network_mode: 'service:app', volumes_from: [app]}
+          %s
+        networks: {proxy: {external: true}}
+        volumes: {v: {name: blog_v, external: true}}
+        """;
+    assertAllowed(gateway.admin.deploy(stack, file.formatted(app, "")));
+    String withSidecar = file.formatted(app, "side: {image: mine, " + side + "}");
+
+    assertDenied(deployer.deploy(stack, withSidecar), "_side needs " + grant + "\\n");
+
+    update("addGrants", grant);
+    assertAllowed(deployer.deploy(stack, withSidecar));
+  }
+
+  @Test
+  void aSidecarOfAnOrdinaryServiceNeedsNoGrant() {
+    String file =
+        """
+        services:
+          app: {image: app, volumes: [/cache]}
+          side: {image: mine, network_mode: 'service:app', volumes_from: [app]}
+        """;
+
+    assertAllowed(deployer.deploy(stack, file));
+  }
+
   @Test
   void dockersApiNeedsTheSameGrants() {
     assertAllowed(deploy("user: app"));

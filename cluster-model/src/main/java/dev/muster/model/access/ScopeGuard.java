@@ -21,6 +21,7 @@ import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.Write;
 import dev.muster.trust.CertificateIdentity;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Keeps a deployer's changes within its scope. The check that counts is of the records that a
@@ -42,6 +44,9 @@ public final class ScopeGuard {
 
   /** The networks, secrets and configs that the change creates for the caller. */
   private final Set<Grant> declared = new HashSet<>();
+
+  /** The specs that the change brings, by their services' names. */
+  private final Map<String, ServiceSpec> changed = new HashMap<>();
 
   /** Each grant that the caller lacks, with the first thing that needs it. */
   private final Map<Grant, String> missing = new LinkedHashMap<>();
@@ -82,6 +87,7 @@ public final class ScopeGuard {
     scope.requireStack(stack);
     spec.getNetworksList().forEach(this::declareNetwork);
     for (FileSpec file : spec.getFilesList()) declareFile(file.getKind(), file.getName());
+    spec.getServicesList().forEach(service -> changed.put(service.getName(), service));
     for (ServiceSpec service : spec.getServicesList()) {
       scope.requireService(service.getName());
       // If a file's new content changes the service all the same, the check of the writes finds it.
@@ -97,6 +103,9 @@ public final class ScopeGuard {
     for (Write write : writes) {
       if (RecordKind.NETWORK.matches(write.getKey())) checkNetworkWrite(write);
       else if (RecordKind.FILE.matches(write.getKey())) checkFileWrite(write);
+      else if (RecordKind.SERVICE.matches(write.getKey()) && write.hasEntry())
+        changed.put(
+            write.getKey().getName(), new ServiceView(write.getEntry().getService()).spec());
     }
     for (Write write : writes) {
       if (RecordKind.SERVICE.matches(write.getKey())) checkServiceWrite(write);
@@ -173,8 +182,9 @@ public final class ScopeGuard {
   }
 
   private void checkService(String stack, ServiceSpec service) {
-    new ServiceGrants(scope, stack, service, declared)
-        .needed()
+    Stream.concat(
+            new ServiceGrants(scope, stack, service, declared).needed(),
+            new PartnerGrants(scope, stack, changed, declared).needed(service))
         .forEach(grant -> need(grant, service.getName()));
   }
 

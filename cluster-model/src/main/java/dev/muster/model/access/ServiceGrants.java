@@ -51,6 +51,21 @@ final class ServiceGrants {
         .distinct();
   }
 
+  /** What a service needs to join this one's network namespace, where its ports lead too. */
+  Stream<Grant> ofSharedNetwork() {
+    return Stream.concat(networks().filter(grant -> grant.kind() == Kind.NETWORK), ports());
+  }
+
+  /**
+   * What a service needs to take this one's volumes. The scheduler passes on only the unnamed ones.
+   * The others must be among the taker's own mounts, and are judged there.
+   */
+  Stream<Grant> ofUnnamedVolumes() {
+    return template.getMountsList().stream()
+        .filter(mount -> mount.getSource().isEmpty())
+        .flatMap(new MountGrants(scope, stack, spec)::of);
+  }
+
   /** A runtime hands the task the devices that its generic resources name. */
   private Stream<Grant> genericResources() {
     return template.getReservations().getGenericCount() > 0
@@ -70,7 +85,7 @@ final class ServiceGrants {
   }
 
   private Stream<Grant> networks() {
-    // The scheduler pairs it only with a service of its own stack, whose networks have been judged.
+    // It has its partner's networks, which PartnerGrants judges.
     if (!template.getNetworkOf().isEmpty()) return Stream.of();
     // The engine puts such a container on its default bridge, beside everyone else's.
     if (template.getNetworksCount() == 0) return Stream.of(Kind.NETWORK.of("bridge"));

@@ -1,10 +1,12 @@
 package dev.muster.model.access;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.TextFormat;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.StackSpec;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.view.ClusterView;
@@ -16,6 +18,8 @@ import dev.muster.store.v1.ManagerRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.ServiceRecord;
+import dev.muster.store.v1.TaskRecord;
 import dev.muster.trust.CertificateRole;
 import java.time.Instant;
 import java.util.List;
@@ -101,12 +105,58 @@ class ServiceGrantsTest {
   }
 
   @Test
+  void aPartnersUnnamedVolumeNeedsTheGrantsOfItsOptions() throws TextFormat.ParseException {
+    deployPartner(VOLUME.formatted("", option("o", "bind") + option("device", "/etc")));
+
+    assertThatThrownBy(() -> checkSidecar("volumes_from {service: 'shop_mon'}"))
+        .hasMessageContaining("shop_side needs path:/etc");
+  }
+
+  @Test
+  void aPartnersOldRevisionCountsWhileItHasATask() throws TextFormat.ParseException {
+    deployPartner("template {networks {network: 'host'}}", "template {networks {network: 'none'}}");
+    checkSidecar("network_of: 'shop_mon'");
+
+    var task = TaskRecord.newBuilder().setId("old").setService("shop_mon").setNodeId("one");
+    var proposal = new Proposal(view, Instant.EPOCH);
+    proposal.put(RecordKind.TASK, task.setTemplate(1).build());
+    view.apply(3, proposal.toBatch().getWritesList());
+
+    assertThatThrownBy(() -> checkSidecar("network_of: 'shop_mon'"))
+        .hasMessageContaining("shop_side needs network:host");
+  }
+
+  @Test
+  void anUnknownPartnerIsRefused() {
+    assertThatThrownBy(() -> checkSidecar("network_of: 'shop_mon'"))
+        .hasMessageContaining("shop_mon, which is no service of the stack shop");
+  }
+
+  @Test
   void aGrantWithAPlaceholderCoversTheVolumesMadeUnderIt() throws TextFormat.ParseException {
     String options = option("o", "bind") + option("device", "/srv/{{.Task.Slot}}");
     reportBind("shop_v1", "/srv/1");
 
     assertThat(needed(VOLUME.formatted("shop_v{{.Task.Slot}}", options)))
         .containsExactly("path:/srv/{{.Task.Slot}}");
+  }
+
+  private void deployPartner(String... revisions) throws TextFormat.ParseException {
+    var service = ServiceRecord.newBuilder().setId("mon").setName("shop_mon").setStack("shop");
+    for (String fields : revisions) {
+      int number = service.getRevisionsCount() + 1;
+      ServiceSpec spec = TextFormat.parse("name: 'shop_mon' " + fields, ServiceSpec.class);
+      service.addRevisionsBuilder().setNumber(number).setTemplate(number).setSpec(spec);
+    }
+    var proposal = new Proposal(view, Instant.EPOCH);
+    proposal.put(RecordKind.SERVICE, service.build());
+    view.apply(2, proposal.toBatch().getWritesList());
+  }
+
+  private void checkSidecar(String template) throws TextFormat.ParseException {
+    String stack = "services {name: 'shop_side' template {" + template + "}}";
+    var scope = new CallerScope(view, CertificateRole.DEPLOYER, "ci");
+    ScopeGuard.checkRequest(scope, "shop", TextFormat.parse(stack, StackSpec.class));
   }
 
   private void reportBind(String volume, String device) {

@@ -1,0 +1,103 @@
+package dev.muster.model.access;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.api.v1.VolumesFrom;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.RevisionRecord;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * Finds the grants for what a deployer's service gets from its partners, whose network or volumes
+ * it shares. An admin may have given a partner more than the deployer may have.
+ */
+final class PartnerGrants {
+  private final CallerScope scope;
+  private final ClusterView view;
+  private final String stack;
+  private final Map<String, ServiceSpec> changed;
+  private final Set<Grant> declared;
+
+  /** The map holds the specs that the change brings, by name, and the set what it creates. */
+  PartnerGrants(
+      CallerScope scope, String stack, Map<String, ServiceSpec> changed, Set<Grant> declared) {
+    this.scope = scope;
+    this.view = scope.view();
+    this.stack = stack;
+    this.changed = changed;
+    this.declared = declared;
+  }
+
+  /** Throws if a partner is not a service of the stack. */
+  Stream<Grant> needed(ServiceSpec service) {
+    return Stream.concat(
+        partners(service, PartnerGrants::networkOf).flatMap(ServiceGrants::ofSharedNetwork),
+        partners(service, PartnerGrants::volumesFrom).flatMap(ServiceGrants::ofUnnamedVolumes));
+  }
+
+  private static Stream<String> networkOf(TaskTemplate template) {
+    return Stream.of(template.getNetworkOf()).filter(name -> !name.isEmpty());
+  }
+
+  private static Stream<String> volumesFrom(TaskTemplate template) {
+    return template.getVolumesFromList().stream().map(VolumesFrom::getService);
+  }
+
+  /** A partner passes on what it has from its own partners. */
+  private Stream<ServiceGrants> partners(
+      ServiceSpec service, Function<TaskTemplate, Stream<String>> names) {
+    Set<ServiceSpec> found = new LinkedHashSet<>();
+    Deque<ServiceSpec> followers = new ArrayDeque<>(List.of(service));
+    while (!followers.isEmpty()) {
+      ServiceSpec follower = followers.remove();
+      for (String name : names.apply(follower.getTemplate()).toList()) {
+        for (ServiceSpec partner : specs(name, follower.getName())) {
+          if (found.add(partner)) followers.add(partner);
+        }
+      }
+    }
+    return found.stream().map(partner -> new ServiceGrants(scope, stack, partner, declared));
+  }
+
+  /** The partner's spec after the change, and those of the tasks that the follower could join. */
+  private List<ServiceSpec> specs(String partner, String follower) {
+    Optional<ServiceView> known = view.service(partner);
+    ServiceSpec next =
+        Optional.ofNullable(changed.get(partner))
+            .or(() -> known.filter(found -> found.stack().equals(stack)).map(ServiceView::spec))
+            .orElseThrow(
+                () ->
+                    scope.denied(
+                        "and %s runs beside %s, which is no service of the stack %s"
+                            .formatted(follower, partner, stack)));
+    Stream<ServiceSpec> running =
+        known.stream()
+            .flatMap(found -> found.revisionsOf(sharedTasks(partner, follower)))
+            .map(RevisionRecord::getSpec);
+    return Stream.concat(Stream.of(next), running).toList();
+  }
+
+  /** A container stays in the network namespace that it joined, even once its partner has ended. */
+  private List<TaskView> sharedTasks(String partner, String follower) {
+    Set<String> joined =
+        view.tasksOf(follower).stream()
+            .filter(TaskView::occupiesNode)
+            .map(task -> task.record().getBindings().getNetworkTask())
+            .collect(toSet());
+    return view.tasksOf(partner).stream()
+        .filter(task -> task.wanted() || !task.finished() || joined.contains(task.id()))
+        .toList();
+  }
+}
