@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
@@ -27,7 +28,8 @@ import org.apache.commons.compress.archivers.tar.TarConstants;
  * Gives a task that mounts the engine's socket the gateway's on a manager, and the agent's on a
  * worker. A mounted socket stops working when its listener restarts, so the task gets a mount of
  * the socket's folder and a symlink into that folder. A read-only mount does not stop writes to a
- * socket, so such a task gets one that refuses them.
+ * socket, so such a task gets one that refuses them. Where no symlink can be placed, a worker's
+ * task keeps the engine's socket, which outlasts the agent.
  */
 record DockerSocketMountRedirect(GatewayApiSocket api) {
   /** Where the symlink goes: the folder to unpack its archive in, and the rest of its path. */
@@ -63,14 +65,19 @@ record DockerSocketMountRedirect(GatewayApiSocket api) {
         task.getMountsList().stream().filter(DockerSocketMountRedirect::isEngineSocket).toList();
     if (sockets.isEmpty()) return plan;
     boolean readOnly = sockets.stream().allMatch(Mount::getReadOnly);
-    if (api.awaitAvailable()) return plan.withTaskTemplate(redirect(task, api.folder(readOnly)));
+    if (api.awaitAvailable()) {
+      Path folder = api.folder(readOnly);
+      String socket = folder.resolve(DockerSocketPaths.NAME).toString();
+      return plan.withTaskTemplate(
+          redirect(task, folder, mount -> mount.toBuilder().setSource(socket).clearBind().build()));
+    }
     // The engine's own socket would make the task root on a manager.
     if (readOnly && api.isManager())
       throw EngineException.refused(
           "it mounts the Docker socket read-only, and this manager's gateway serves no socket");
     return api.workerFolder()
         .filter(own -> engineSees.test(own.resolve(DockerSocketPaths.NAME)))
-        .map(own -> plan.withTaskTemplate(redirect(task, own)))
+        .map(own -> plan.withTaskTemplate(redirect(task, own, UnaryOperator.identity())))
         .orElse(plan);
   }
 
@@ -80,14 +87,14 @@ record DockerSocketMountRedirect(GatewayApiSocket api) {
         .anyMatch(mount -> MOUNT_POINT.equals(mount.getString("Destination")));
   }
 
-  private TaskTemplate redirect(TaskTemplate task, Path folder) {
-    String socket = folder.resolve(DockerSocketPaths.NAME).toString();
+  /** The operator gives what becomes of a socket's mount for which no symlink can be placed. */
+  private static TaskTemplate redirect(
+      TaskTemplate task, Path folder, UnaryOperator<Mount> unlinked) {
     TaskTemplate.Builder redirected = task.toBuilder().clearMounts();
     Map<String, Mount> added = new TreeMap<>();
     for (Mount mount : task.getMountsList()) {
       if (!isEngineSocket(mount)) redirected.addMounts(mount);
-      else if (link(task, mount).isEmpty())
-        redirected.addMounts(mount.toBuilder().setSource(socket).clearBind());
+      else if (link(task, mount).isEmpty()) redirected.addMounts(unlinked.apply(mount));
     }
     for (Link link : links(task)) {
       added.put(MOUNT_POINT, folderMount(folder));

@@ -1,11 +1,13 @@
 package dev.muster.agent.docker;
 
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.muster.agent.engine.ContainerCreateSpec;
+import dev.muster.api.v1.Mount;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.DockerSocketPaths;
@@ -70,6 +72,22 @@ class DockerSocketMountRedirectTest {
   }
 
   @Test
+  void whereNoLinkFitsOnlyAWorkersTaskKeepsTheEngines() throws IOException {
+    Path own = Files.createDirectories(DockerSocketPaths.nodeSocketFolder(folder));
+    Files.createFile(own.resolve(DockerSocketPaths.NAME));
+    var api = new GatewayApiSocket(DockerSocketPaths.taskSocketFolder(folder), Duration.ZERO);
+    Mount run = Mount.newBuilder().setType(MOUNT_TYPE_TMPFS).setTarget("/run").build();
+
+    api.setManager(false);
+    assertThat(source(api, false, run)).isEqualTo(ENGINES);
+
+    Files.createDirectories(DockerSocketPaths.taskSocketFolder(folder));
+    Files.createFile(api.path());
+    api.setManager(true);
+    assertThat(source(api, false, run)).isEqualTo(api.path().toString());
+  }
+
+  @Test
   void aReadOnlyMountGetsTheReadOnlySocketAndNeverTheEngines() throws IOException {
     var api = new GatewayApiSocket(folder, Duration.ZERO);
     api.setManager(true);
@@ -83,7 +101,8 @@ class DockerSocketMountRedirectTest {
     return source(api, false);
   }
 
-  private static String source(GatewayApiSocket api, boolean readOnly) throws IOException {
+  private static String source(GatewayApiSocket api, boolean readOnly, Mount... others)
+      throws IOException {
     Template.Builder template = Template.newBuilder();
     template
         .getTaskBuilder()
@@ -92,6 +111,7 @@ class DockerSocketMountRedirectTest {
         .setReadOnly(readOnly)
         .setSource(ENGINES)
         .setTarget(ENGINES);
+    template.getTaskBuilder().addAllMounts(List.of(others));
     var given =
         new ContainerCreateSpec(
             TaskAssignment.getDefaultInstance(), template.build(), List.of(), List.of());
