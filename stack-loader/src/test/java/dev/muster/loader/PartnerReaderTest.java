@@ -44,6 +44,27 @@ class PartnerReaderTest {
     assertThat(backup.getFilesList()).map(FileMount::getName).containsExactly("shop_site");
   }
 
+  @Test
+  void aTemplatedConfigIsLeftOutWithAWarning() {
+    String yaml =
+        """
+        services:
+          backup: {image: x, volumes_from: [app]}
+          app: {image: x, configs: [site, login], secrets: [key]}
+        configs:
+          site: {content: a}
+          login: {template_driver: golang, content: '{{secret "key"}}'}
+        secrets: {key: {content: b}}
+        """;
+
+    LoadedStack stack = InlineStacks.load(yaml);
+
+    assertThat(stack.spec().getServices(0).getTemplate().getFilesList())
+        .map(FileMount::getName)
+        .containsExactly("shop_site");
+    assertThat(stack.warnings()).singleElement().asString().contains("/login is a template");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

@@ -2,9 +2,11 @@ package dev.muster.loader.spec;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Lists;
 import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.FileSpec;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
@@ -69,8 +71,15 @@ final class PartnerReader {
   /**
    * Copies each source's named volumes, bind mounts and configs, so that they are checked and
    * planned like the service's own. The dependencies must have no cycle.
+   *
+   * @param files the secrets and configs that the stack creates
    */
-  void copyMounts() {
+  void copyMounts(List<FileSpec> files) {
+    Set<String> templated =
+        files.stream()
+            .filter(file -> file.getKind() == FILE_KIND_CONFIG && file.getTemplated())
+            .map(FileSpec::getName)
+            .collect(toSet());
     while (!pending.isEmpty()) {
       // A source goes first, since it passes on what it has from others.
       String name =
@@ -83,7 +92,7 @@ final class PartnerReader {
               .getKey();
       // As in Docker, the service's own mounts win, and then those of the later source.
       for (Source source : Lists.reverse(requireNonNull(pending.remove(name))))
-        source.at.diagnostics().attempt(() -> copy(source, template(name)));
+        source.at.diagnostics().attempt(() -> copy(source, template(name), templated));
     }
   }
 
@@ -104,7 +113,7 @@ final class PartnerReader {
     return requireNonNull(enabled.get(other)).getName();
   }
 
-  private void copy(Source source, TaskTemplate.Builder task) {
+  private void copy(Source source, TaskTemplate.Builder task, Set<String> templated) {
     Set<String> taken = new HashSet<>();
     task.getMountsList().forEach(mount -> taken.add(mount.getTarget()));
     task.getFilesList().forEach(file -> taken.add(file.getTarget()));
@@ -123,7 +132,13 @@ final class PartnerReader {
     for (FileMount file : from.getFilesList()) {
       if (file.getKind() != FILE_KIND_CONFIG || taken.contains(file.getTarget())) continue;
       sizeLimit.spend(source.at.location(), file.getSerializedSize());
-      task.addFiles(file);
+      // The node would fill it in with this service's values and secrets, not with the source's.
+      if (templated.contains(file.getName()))
+        source.at.warn(
+            "its config at "
+                + file.getTarget()
+                + " is a template, and is not shared; list it under configs to fill it in for this service");
+      else task.addFiles(file);
     }
   }
 

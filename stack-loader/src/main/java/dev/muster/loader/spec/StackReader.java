@@ -60,7 +60,9 @@ public final class StackReader {
           var partners = new PartnerReader(enabled, dependencies, sizeLimit);
           all.forEachField(partners::read);
           dependencies.reportCycles();
-          if (root.diagnostics().errors().isEmpty()) partners.copyMounts();
+          if (root.diagnostics().errors().isEmpty())
+            partners.copyMounts(
+                fileReaders.stream().flatMap(kind -> kind.owned().stream()).toList());
         });
     // An empty stack is an error, because with --prune it would remove every service.
     if (enabled.isEmpty() && root.diagnostics().errors().isEmpty()) {
