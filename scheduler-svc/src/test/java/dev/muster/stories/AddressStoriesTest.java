@@ -52,6 +52,17 @@ class AddressStoriesTest {
   }
 
   @Test
+  void aPlainBridgeInUseIsSaidToKeepItsRange() {
+    var plain = new ModelCluster(1, 0);
+    plain.join(facts -> facts.setNetworkObstacle("no NET_ADMIN"));
+    done(plain.await(plain.deploy("shop", FILE.formatted(1, ""))));
+
+    assertThat(plain.deploy("shop", FILE.formatted(1, RANGE)).getWarningsList())
+        .anyMatch(warning -> warning.contains("keeps the old gateway and range"))
+        .noneMatch(warning -> warning.contains("from now on"));
+  }
+
+  @Test
   void noServiceGetsTheGateway() {
     assertThatThrownBy(() -> cluster.deploy("shop", FILE.formatted(1, "gateway: 10.9.0.5")))
         .hasMessageContaining("is its gateway");

@@ -200,14 +200,20 @@ public final class NetworkChanges {
       return;
     }
     if (!wanted.getGateway().equals(known.getGateway())
-        || !wanted.getIpRange().equals(known.getIpRange()))
-      warn.accept(
-          "network "
-              + known.getName()
-              + " is in use, so its gateway and range apply only to nodes and tasks that join from now on");
+        || !wanted.getIpRange().equals(known.getIpRange())) warn.accept(addressingWarning(network));
     NetworkRecord.Builder updated = network.toBuilder().setSpec(spec);
     if (updated.hasSent()) updated.getSentBuilder().setAttachable(wanted.getAttachable());
     proposal.put(RecordKind.NETWORK, updated.build());
+  }
+
+  /** An engine hands out a confined network's addresses, by the settings that it was made with. */
+  private String addressingWarning(NetworkRecord network) {
+    String name = network.getSpec().getName();
+    return network.getConfinedTo().isEmpty()
+        ? "network %s is in use, so its gateway and range apply only to nodes and tasks that join from now on"
+            .formatted(name)
+        : "network %s is in use as a plain bridge on %s, whose engine keeps the old gateway and range, even for new tasks. To apply them, give the network another name, or remove the stack and deploy it again."
+            .formatted(name, view.nodeName(network.getConfinedTo()));
   }
 
   private static Optional<String> immutableDifference(NetworkRecord network, NetworkSpec wanted) {
