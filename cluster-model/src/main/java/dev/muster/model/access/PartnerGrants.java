@@ -1,13 +1,10 @@
 package dev.muster.model.access;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.VolumesFrom;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
-import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -71,7 +68,10 @@ final class PartnerGrants {
     return found.stream().map(partner -> new ServiceGrants(scope, stack, partner, declared));
   }
 
-  /** The partner's spec after the change, and those of the tasks that the follower could join. */
+  /**
+   * The partner's spec after the change, and its earlier ones: they may still have tasks, and a
+   * failed update brings one back unasked.
+   */
   private List<ServiceSpec> specs(String partner, String follower) {
     Optional<ServiceView> known = view.service(partner);
     ServiceSpec next =
@@ -82,22 +82,10 @@ final class PartnerGrants {
                     scope.denied(
                         "and %s runs beside %s, which is no service of the stack %s"
                             .formatted(follower, partner, stack)));
-    Stream<ServiceSpec> running =
+    Stream<ServiceSpec> kept =
         known.stream()
-            .flatMap(found -> found.revisionsOf(sharedTasks(partner, follower)))
+            .flatMap(found -> found.record().getRevisionsList().stream())
             .map(RevisionRecord::getSpec);
-    return Stream.concat(Stream.of(next), running).toList();
-  }
-
-  /** A container stays in the network namespace that it joined, even once its partner has ended. */
-  private List<TaskView> sharedTasks(String partner, String follower) {
-    Set<String> joined =
-        view.tasksOf(follower).stream()
-            .filter(TaskView::occupiesNode)
-            .map(task -> task.record().getBindings().getNetworkTask())
-            .collect(toSet());
-    return view.tasksOf(partner).stream()
-        .filter(task -> task.wanted() || !task.finished() || joined.contains(task.id()))
-        .toList();
+    return Stream.concat(Stream.of(next), kept).toList();
   }
 }

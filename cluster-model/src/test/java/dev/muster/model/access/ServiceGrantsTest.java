@@ -19,7 +19,6 @@ import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.ServiceRecord;
-import dev.muster.store.v1.TaskRecord;
 import dev.muster.trust.CertificateRole;
 import java.time.Instant;
 import java.util.List;
@@ -113,14 +112,8 @@ class ServiceGrantsTest {
   }
 
   @Test
-  void aPartnersOldRevisionCountsWhileItHasATask() throws TextFormat.ParseException {
+  void aPartnersOldRevisionCountsSinceARollbackMayBringItBack() throws TextFormat.ParseException {
     deployPartner("template {networks {network: 'host'}}", "template {networks {network: 'none'}}");
-    checkSidecar("network_of: 'shop_mon'");
-
-    var task = TaskRecord.newBuilder().setId("old").setService("shop_mon").setNodeId("one");
-    var proposal = new Proposal(view, Instant.EPOCH);
-    proposal.put(RecordKind.TASK, task.setTemplate(1).build());
-    view.apply(3, proposal.toBatch().getWritesList());
 
     assertThatThrownBy(() -> checkSidecar("network_of: 'shop_mon'"))
         .hasMessageContaining("shop_side needs network:host");
