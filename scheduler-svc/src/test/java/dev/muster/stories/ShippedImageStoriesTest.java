@@ -2,6 +2,7 @@ package dev.muster.stories;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
 import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_RATE_LIMITED;
 import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
@@ -15,6 +16,7 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.LocalImageOffer;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.RegistryCredential;
 import dev.muster.model.command.ImageCopies;
 import dev.muster.model.command.ImagePinPlanner;
 import dev.muster.model.spec.PinnedImages;
@@ -57,7 +59,7 @@ class ShippedImageStoriesTest {
   @Test
   void anImageThatIsNotBuiltYetIsWantedAndShownAsANewBuild() {
     deploy("", offer(FIRST), DENIED);
-    var unbuilt = LocalImageOffer.newBuilder().setBuildable(true);
+    var unbuilt = LocalImageOffer.newBuilder().setBuildable(true).setPreferred(true);
 
     assertThat(
             new ImagePinPlanner(cluster.view, request("", unbuilt)).wantedImages(replies(DENIED)))
@@ -83,7 +85,8 @@ class ShippedImageStoriesTest {
     assertThat(pin().getDigest()).isEqualTo("sha256:pushed");
 
     deploy("", offer(FIRST).setBuildable(true).setPreferred(true), PUSHED);
-    deploy("", offer(SECOND).setBuildable(true), PUSHED);
+    assertThat(deploy("", offer(SECOND).setBuildable(true), PUSHED).getWarningsList())
+        .anyMatch(line -> line.contains("The registry was not asked"));
     assertThat(pin().getShipped()).isEqualTo(SECOND);
 
     deploy("pull_policy: always", offer(SECOND).setBuildable(true), PUSHED);
@@ -100,14 +103,73 @@ class ShippedImageStoriesTest {
   }
 
   @Test
-  void aNewServiceWaitsForARegistryThatIsOnlyBusy() {
-    deploy("", offer(FIRST), problem(CAUSE_REGISTRY_RATE_LIMITED));
-    deploy("", offer(FIRST).setPlatform("linux/arm64"), problem(CAUSE_REGISTRY_UNREACHABLE));
-    assertThat(pin().getShipped()).isEmpty();
+  void aNewServiceWaitsForARegistryThatDoesNotAnswer() {
+    for (Cause cause : List.of(CAUSE_REGISTRY_RATE_LIMITED, CAUSE_REGISTRY_UNREACHABLE)) {
+      deploy("", offer(FIRST), problem(cause));
+      deploy("", offer(FIRST).setBuildable(true), problem(cause));
+      assertThat(pin().getShipped()).isEmpty();
+    }
 
-    assertThat(deploy("", offer(FIRST), problem(CAUSE_REGISTRY_UNREACHABLE)).getWarningsList())
+    assertThat(deploy("", offer(FIRST), DENIED).getWarningsList())
         .anyMatch(line -> line.contains("using your machine's web:1"));
     assertThat(pin().getShipped()).isEqualTo(FIRST);
+  }
+
+  @Test
+  void aRefusedLoginDoesNotLetTheUsersCopyIn() {
+    DeployRequest request =
+        request("", offer(FIRST)).toBuilder()
+            .addCredentials(
+                RegistryCredential.newBuilder()
+                    .setRegistry("docker.io")
+                    .setUsername("ann")
+                    .setPassword("expired"))
+            .build();
+
+    assertThatThrownBy(() -> cluster.deploy(request, replies(DENIED)))
+        .hasMessageContaining("cannot run");
+    cluster.deploy(request, replies(problem(CAUSE_IMAGE_NOT_FOUND)));
+    assertThat(pin().getShipped()).isEqualTo(FIRST);
+  }
+
+  @Test
+  void aRegistrysPinIsNotReplacedByTheUsersCopy() {
+    deploy("", null, PUSHED);
+
+    assertThatThrownBy(() -> deploy("", offer(FIRST), DENIED)).hasMessageContaining("cannot run");
+    assertThat(pin().getDigest()).isEqualTo("sha256:pushed");
+  }
+
+  @Test
+  void aMachineWithoutTheBuildDoesNotGoBackToTheRegistry() {
+    deploy("", offer(FIRST).setBuildable(true).setPreferred(true), PUSHED);
+
+    ChangeResponse change = deploy("", LocalImageOffer.newBuilder().setBuildable(true), PUSHED);
+
+    assertThat(change.getChanges(0).getKind()).isEqualTo(CHANGE_KIND_UNCHANGED);
+    assertThat(change.getWarningsList()).anyMatch(line -> line.contains("keeping web:1"));
+  }
+
+  @Test
+  void aNodesBuildStaysUntilADeployBuilds() {
+    var leftover = offer(FIRST).setBuildable(true).setUnnamed(true);
+    deploy("", null, withBuild("sha256:newer"));
+
+    assertThat(deploy("", leftover, withBuild("sha256:newer")).getWarningsList())
+        .anyMatch(line -> line.contains("from a node"));
+    assertThat(pin().getImageId()).isEqualTo("sha256:newer");
+
+    deploy("", leftover.setPreferred(true), withBuild("sha256:newer"));
+    assertThat(pin().getShipped()).isEqualTo(FIRST);
+  }
+
+  @Test
+  void anOldAgentDoesNotStopTheDeployOfANodesBuild() {
+    cluster.join(facts -> facts.setProtocol(0));
+
+    deploy("", offer(FIRST).setBuildable(true).setUnnamed(true), withBuild("sha256:built"));
+
+    assertThat(current().getImageHoldersList()).containsExactly("node1");
   }
 
   @Test

@@ -4,11 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Struct;
+import com.google.protobuf.Value;
+import com.google.protobuf.util.JsonFormat;
 import com.google.protobuf.util.Timestamps;
 import dev.muster.api.v1.LayerChunk;
 import dev.muster.api.v1.ShippedImage;
-import io.vertx.core.json.DecodeException;
-import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -73,12 +75,20 @@ public final class ShippedImages {
     if (!Timestamps.isValid(image.getCreateTime())) return Optional.of("its time is not valid");
     if (image.getSettings().length() > MAX_SETTINGS_LENGTH)
       return Optional.of("its settings are larger than " + (MAX_SETTINGS_LENGTH >> 20) + " MiB");
-    try {
-      new JsonObject(image.getSettings()).getJsonObject("Labels");
-      return Optional.empty();
-    } catch (DecodeException | ClassCastException notAnObject) {
+    if (!areValidSettings(image.getSettings()))
       return Optional.of("its settings, or their labels, are not a JSON object");
+    return Optional.empty();
+  }
+
+  private static boolean areValidSettings(String json) {
+    Struct.Builder settings = Struct.newBuilder();
+    try {
+      JsonFormat.parser().merge(json, settings);
+    } catch (InvalidProtocolBufferException notAnObject) {
+      return false;
     }
+    Value labels = settings.getFieldsMap().get("Labels");
+    return labels == null || labels.hasStructValue() || labels.hasNullValue();
   }
 
   /** Reads the next piece of a compressed layer. Blocks. */

@@ -111,14 +111,25 @@ class BuildReaderTest {
       value = {
         "build: {dockerfile: a, dockerfile_inline: b} | keep one of the two",
         "build: {secrets: [none]} | 'none' is not under the top-level",
-        "build: {additional_contexts: [\"a=service:none\"]} | is not a service that is deployed",
-        "image: web, pull_policy: sometimes | 'sometimes' is not one of always"
+        "build: {additional_contexts: [\"a=service:none\"]} | is not a service that is deployed"
       },
       quoteCharacter = '`')
-  void aMistakeIsNamedWithItsPlace(String service, String error) {
+  void aMistakeIsKeptForTheBuildWithItsPlace(String service, String error) throws Exception {
+    LoadedStack stack = new StackFolderFixture(folder).load("services: {web: {" + service + "}}");
+
+    assertThat(stack.builds().get("shop_web").errors())
+        .singleElement()
+        .asString()
+        .contains("1.yaml:1: services.web.", error);
+  }
+
+  @Test
+  void anUnknownPullPolicyIsRefused() {
     assertThatThrownBy(
-            () -> new StackFolderFixture(folder).load("services: {web: {" + service + "}}"))
-        .hasMessageContainingAll("1.yaml:1: services.web.", error);
+            () ->
+                new StackFolderFixture(folder)
+                    .load("services: {web: {image: web, pull_policy: sometimes}}"))
+        .hasMessageContainingAll("1.yaml:1: services.web.", "'sometimes' is not one of always");
   }
 
   @Test

@@ -71,11 +71,11 @@ class KeyTableTest {
   }
 
   @Test
-  void everyKeyThatIsReadRefusesNonsense() throws IOException {
+  void everyKeyThatIsReadRefusesNonsense() throws Exception {
     for (String key : keys(Treatment.READ)) {
       String yaml = withNonsenseAt(key);
 
-      assertThat(errors(() -> project.load(yaml))).as(key).anyMatch(line -> names(line, key));
+      assertThat(loadOrBuildErrors(yaml)).as(key).anyMatch(line -> names(line, key));
     }
   }
 
@@ -107,6 +107,16 @@ class KeyTableTest {
       assertThat(project.load(withNonsenseAt(key)))
           .as(key)
           .isEqualTo(project.load(StackFolderFixture.resource("every-key.yaml")));
+    }
+  }
+
+  private List<String> loadOrBuildErrors(String yaml) throws Exception {
+    try {
+      return project.load(yaml).builds().values().stream()
+          .flatMap(build -> build.errors().stream())
+          .toList();
+    } catch (LoadException refused) {
+      return String.valueOf(refused.getMessage()).lines().toList();
     }
   }
 

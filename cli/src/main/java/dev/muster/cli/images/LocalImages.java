@@ -41,9 +41,11 @@ public final class LocalImages {
   private final Map<String, ImageName> names = new LinkedHashMap<>();
 
   private final Set<ImageName> neverPulled = new HashSet<>();
+  private final Set<ImageName> unnamed = new HashSet<>();
   private final Set<ImageName> toRebuild = new LinkedHashSet<>();
   private final Set<ImageName> built = new HashSet<>();
   private final Map<ImageName, LocalImage> images = new HashMap<>();
+  private Optional<String> dockerError = Optional.empty();
 
   /**
    * Looks the stack's images up in the user's engine, and builds nothing yet.
@@ -69,7 +71,7 @@ public final class LocalImages {
       if (!toRebuild.isEmpty()) throw failure("cannot build: " + e.getMessage());
       if (!builds.isEmpty())
         warn.accept("nothing is built, since Docker cannot be used here: " + e.getMessage());
-      names.clear();
+      dockerError = Optional.of(String.valueOf(e.getMessage()));
     }
     images.entrySet().removeIf(image -> isOutdated(image.getKey(), image.getValue()));
   }
@@ -81,11 +83,9 @@ public final class LocalImages {
     return offers;
   }
 
-  /** Builds the images that the user asked for, or that can come from nowhere else. */
+  /** Builds the images that the user asked for. */
   public void buildPreferred() {
-    for (ImageName name : names.values()) {
-      if (isPreferred(name)) buildIfMissing(name);
-    }
+    toRebuild.forEach(this::buildIfMissing);
   }
 
   /**
@@ -123,8 +123,8 @@ public final class LocalImages {
     if (name == null) return;
     names.put(service.getName(), name);
     ImageBuild build = builds.get(service.getName());
-    if (ServiceSpecs.neverPulls(service) || (build != null && !build.named()))
-      neverPulled.add(name);
+    if (build != null && !build.named()) unnamed.add(name);
+    if (ServiceSpecs.neverPulls(service)) neverPulled.add(name);
     if (build != null && (rebuild || service.getPullPolicy() == PULL_POLICY_BUILD))
       toRebuild.add(name);
   }
@@ -145,17 +145,16 @@ public final class LocalImages {
     if (!buildable && (image == null || (image.pulled() && !neverPulled.contains(name))))
       return Optional.empty();
     var offer =
-        LocalImageOffer.newBuilder().setBuildable(buildable).setPreferred(isPreferred(name));
+        LocalImageOffer.newBuilder()
+            .setBuildable(buildable)
+            .setPreferred(toRebuild.contains(name))
+            .setUnnamed(unnamed.contains(name));
     if (image != null)
       offer
           .setKey(image.key())
           .setPlatform(image.description().getPlatform())
           .setEngineId(image.engineId());
     return Optional.of(offer.build());
-  }
-
-  private boolean isPreferred(ImageName name) {
-    return !builders(name).isEmpty() && (toRebuild.contains(name) || neverPulled.contains(name));
   }
 
   /** The services with a "build" section that makes this image. Others may only run it. */
@@ -169,6 +168,9 @@ public final class LocalImages {
     List<String> services = builders(name);
     if (images.containsKey(name) || services.isEmpty()) return;
     String service = services.get(0);
+    if (dockerError.isPresent()) throw failure("cannot build: " + dockerError.get());
+    ImageBuild build = requireNonNull(builds.get(service));
+    if (!build.errors().isEmpty()) throw usageError(String.join("\n", build.errors()));
     if (!built.add(name)) throw usageError("the build of " + service + " needs its own image");
     if (services.stream().map(builds::get).distinct().count() > 1)
       throw usageError(
@@ -176,7 +178,6 @@ public final class LocalImages {
               + " build "
               + displayName(name)
               + " in different ways; give each an image of its own");
-    ImageBuild build = requireNonNull(builds.get(service));
     build.bases().stream()
         .flatMap(base -> Stream.ofNullable(names.get(base)))
         .forEach(this::buildIfMissing);

@@ -68,13 +68,15 @@ class BuildAndSendTest extends ClientTest {
         .contains("shop-web:latest would be built");
     assertThat(home.resolve("builds")).doesNotExist();
 
-    cluster.answers(DEPLOYED).answers(DEPLOYED).answers(DEPLOYED).run("deploy", "-f", "-", "shop");
+    cluster.answers(WANTED).answers(DEPLOYED).answers(DEPLOYED).answers(DEPLOYED);
+    cluster.run("deploy", "-f", "-", "shop");
     cluster.run("deploy", "-f", "-", "shop");
     assertThat(home.resolve("builds")).hasContent("build --tag=shop-web:latest -- /src");
 
     cluster.run("deploy", "-f", "-", "--build", "shop");
     assertThat(Files.readAllLines(home.resolve("builds"))).hasSize(2);
-    assertThat(offer(3).getPreferred()).isTrue();
+    assertThat(offer(3)).matches(offer -> offer.getUnnamed() && !offer.getPreferred());
+    assertThat(offer(4).getPreferred()).isTrue();
   }
 
   @Test
@@ -96,7 +98,7 @@ class BuildAndSendTest extends ClientTest {
     Files.createFile(home.resolve("broken"));
     cluster.input = "services: {web: {build: /src}}";
 
-    Run run = cluster.run("deploy", "-f", "-", "shop");
+    Run run = cluster.run("deploy", "-f", "-", "--build", "shop");
 
     assertThat(run.exit()).isEqualTo(1);
     assertThat(run.err()).contains("the build of shop_web failed");
@@ -135,6 +137,40 @@ class BuildAndSendTest extends ClientTest {
 
     assertThat(cluster.run("deploy", "-f", "-", "shop").exit()).isZero();
     assertThat(((DeployRequest) cluster.requests.get(1)).getLocalImagesMap()).isEmpty();
+  }
+
+  @Test
+  void aGatewayOfTheLastReleaseRefusesOnlyAFreshBuild() {
+    String unknown = "Cannot find field: localImages in message";
+    cluster.input = "services: {web: {build: /src}}";
+    cluster
+        .refuses(ErrorCode.INVALID_ARGUMENT, unknown)
+        .answers(DEPLOYED)
+        .refuses(ErrorCode.INVALID_ARGUMENT, unknown);
+
+    assertThat(cluster.run("deploy", "-f", "-", "shop").exit()).isZero();
+    assertThat(home.resolve("builds")).doesNotExist();
+    assertThat(cluster.run("deploy", "-f", "-", "--build", "shop").err())
+        .contains("until the cluster is upgraded");
+  }
+
+  @Test
+  void aMistakeInABuildSectionStopsOnlyABuild() {
+    cluster.input = "services: {web: {image: 'web:1', build: {context: /src, secrets: [none]}}}";
+
+    assertThat(cluster.answers(DEPLOYED).run("deploy", "-f", "-", "shop").exit()).isZero();
+    assertThat(cluster.run("deploy", "-f", "-", "--build", "shop").err())
+        .contains("'none' is not under");
+    assertThat(home.resolve("builds")).doesNotExist();
+  }
+
+  @Test
+  void aMachineWithoutDockerStillSaysThatTheServiceIsBuilt() throws IOException {
+    Files.delete(home.resolve("docker"));
+    cluster.input = "services: {web: {build: /src, image: 'web:1'}}";
+
+    assertThat(cluster.answers(DEPLOYED).run("deploy", "-f", "-", "shop").exit()).isZero();
+    assertThat(offer(0).getBuildable()).isTrue();
   }
 
   @Test

@@ -89,8 +89,11 @@ public final class ImagePinPlanner {
       String image = spec.getTemplate().getImage();
       Optional<String> registry = RegistryLoginChanges.registryOf(image);
       if (registry.isEmpty() || !shouldResolve(spec)) continue;
+      boolean localOnly =
+          ServiceSpecs.neverPulls(spec)
+              || localImage(spec).filter(LocalImageChoice::hasNoRegistry).isPresent();
       ResolveRequest.Builder query =
-          ResolveRequest.newBuilder().setImage(image).setLocalOnly(ServiceSpecs.neverPulls(spec));
+          ResolveRequest.newBuilder().setImage(image).setLocalOnly(localOnly);
       currentRevision(spec).map(RevisionRecord::getImage).ifPresent(query::setPinned);
       for (RegistryCredential login : loginsFor.apply(registry.get())) {
         if (query.hasCredential()) query.addFallbackCredentials(login);
@@ -189,7 +192,21 @@ public final class ImagePinPlanner {
         .map(
             offer ->
                 new LocalImageChoice(
-                    view, request.getStack(), spec, offer, currentPin(spec), waitsForImage(spec)));
+                    view,
+                    request.getStack(),
+                    spec,
+                    offer,
+                    currentPin(spec),
+                    waitsForImage(spec),
+                    hasLogin(spec)));
+  }
+
+  private boolean hasLogin(ServiceSpec spec) {
+    var stack = new LoginOwner(request.getStack(), "");
+    return RegistryLoginChanges.registryOf(spec.getTemplate().getImage())
+        .filter(
+            registry -> RegistryLogins.hasAny(view, stack, request.getCredentialsList(), registry))
+        .isPresent();
   }
 
   private PinnedImage currentPin(ServiceSpec spec) {
@@ -237,7 +254,7 @@ public final class ImagePinPlanner {
   }
 
   private boolean shouldResolve(ServiceSpec spec) {
-    if (localImage(spec).filter(LocalImageChoice::isPreferred).isPresent()) return false;
+    if (localImage(spec).filter(LocalImageChoice::skipsLookUp).isPresent()) return false;
     // Only the nodes can say which of them have the image, and no registry is asked.
     if (ServiceSpecs.neverPulls(spec)) return true;
     return switch (request.getResolveImage()) {

@@ -2,8 +2,8 @@ package dev.muster.model.command;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
-import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.PullPolicy.PULL_POLICY_ALWAYS;
 import static dev.muster.rules.AgentProtocol.Feature.SHIPPED_IMAGES;
@@ -29,9 +29,11 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Decides whether one service of a deploy runs the image that the client offers.
+ * Decides whether one service of a deploy runs the image that the client offers. That image never
+ * takes the place of a registry's in silence.
  *
  * @param currentPin the service's pin for this image name, or an empty pin
+ * @param hasLogin whether the registry is asked with a login
  */
 record LocalImageChoice(
     ClusterView view,
@@ -39,7 +41,11 @@ record LocalImageChoice(
     ServiceSpec spec,
     LocalImageOffer offer,
     PinnedImage currentPin,
-    boolean waitsForImage) {
+    boolean waitsForImage,
+    boolean hasLogin) {
+  private static final String REGISTRY_SKIPPED =
+      "The registry was not asked; to go back to it, set 'pull_policy: always'";
+
   LocalImageChoice {
     String key = offer.getKey();
     boolean valid =
@@ -54,17 +60,26 @@ record LocalImageChoice(
               .formatted(spec.getName(), stack));
   }
 
+  /** Whether neither the registry's answer nor a node's could change the decision. */
+  boolean skipsLookUp() {
+    return offer.getPreferred()
+        || runsBuild()
+        || (ServiceSpecs.neverPulls(spec) && !offer.getBuildable());
+  }
+
+  /** Whether the image can only come from the user's machine or a node. */
+  boolean hasNoRegistry() {
+    return offer.getUnnamed() || ServiceSpecs.neverPulls(spec);
+  }
+
   /**
-   * Whether the image is used whatever the registry has. A service stays on the user's builds once
-   * it runs one, or a deploy without --build would go back to an older push.
+   * A service stays on the user's builds once it runs one, or a deploy without --build would go
+   * back to an older push.
    */
-  boolean isPreferred() {
-    boolean runsBuild =
-        offer.getBuildable()
-            && !offer.getKey().isEmpty()
-            && PinnedImages.isShipped(currentPin)
-            && spec.getPullPolicy() != PULL_POLICY_ALWAYS;
-    return offer.getPreferred() || ServiceSpecs.neverPulls(spec) || runsBuild;
+  private boolean runsBuild() {
+    return offer.getBuildable()
+        && PinnedImages.isShipped(currentPin)
+        && (offer.getUnnamed() || spec.getPullPolicy() != PULL_POLICY_ALWAYS);
   }
 
   /**
@@ -75,7 +90,11 @@ record LocalImageChoice(
   Optional<ImagePinDecision> decide(Collection<ResolveReply> replies, ImagePinDecision otherwise) {
     if (!isNeeded(replies, otherwise)) return Optional.empty();
     // During an upgrade, a node's build runs where it is, as it did before.
-    if (isOnANode(replies) && view.nodes().stream().anyMatch(node -> node.lacks(SHIPPED_IMAGES)))
+    if (!skipsLookUp()
+        && (isOnANode(replies) || offer.getUnnamed())
+        && otherwise.rejection().isEmpty()
+        && !ServiceSpecs.neverPulls(spec)
+        && view.nodes().stream().anyMatch(node -> node.lacks(SHIPPED_IMAGES)))
       return Optional.empty();
     ImagePinPlanner.requireUpgradedAgents(
         view, "the image of " + spec.getName() + " cannot be sent");
@@ -87,31 +106,53 @@ record LocalImageChoice(
   /** The other decision, with a warning if it leaves out a build of the user's. */
   ImagePinDecision passOver(ImagePinDecision otherwise) {
     PinnedImage pin = otherwise.pin();
-    if (!offer.getBuildable()
-        || offer.getKey().isEmpty()
-        || pin.getDigest().isEmpty()
-        || !otherwise.warning().isEmpty()
-        || PinnedImages.same(pin, engineId())) return otherwise;
+    if (!offer.getBuildable() || !PinnedImages.isPinned(pin) || !otherwise.warning().isEmpty())
+      return otherwise;
+    if (runsBuild())
+      return ImagePinDecision.pinned(
+          pin,
+          "keeping %s at %s; to build it again, deploy with --build%s"
+              .formatted(
+                  image(),
+                  PinnedImages.describe(pin),
+                  hasNoRegistry() ? "" : ". " + REGISTRY_SKIPPED));
+    if (offer.getKey().isEmpty() || PinnedImages.same(pin, engineId())) return otherwise;
+    String source = pin.getDigest().isEmpty() || hasNoRegistry() ? "a node" : "the registry";
     return ImagePinDecision.pinned(
-        pin, "using " + image() + " from the registry; to run your own build, deploy with --build");
+        pin,
+        "using " + image() + " from " + source + "; to run your own build, deploy with --build");
   }
 
   private boolean isNeeded(Collection<ResolveReply> replies, ImagePinDecision otherwise) {
     Cause rejection = otherwise.rejection().map(Problem::getCause).orElse(CAUSE_UNSPECIFIED);
     if (rejection == CAUSE_IMAGE_INVALID) return false;
-    if (isPreferred()) return true;
-    if (!otherwise.pin().getDigest().isEmpty()) return false;
+    if (offer.getPreferred()) return true;
+    if (skipsLookUp()) return !offer.getKey().isEmpty();
+    PinnedImage other = otherwise.pin();
+    if (hasNoRegistry()) {
+      // What the user's machine has left over may be older than a node's build.
+      return !PinnedImages.isPinned(other) || PinnedImages.same(other, engineId());
+    }
+    // The user's image may be an old pull, and the containerd store would not say so.
+    if (!other.getDigest().isEmpty() || !currentPin.getDigest().isEmpty()) return false;
     if (spec.getPullPolicy() == PULL_POLICY_ALWAYS && !offer.getBuildable()) return false;
-    if (PinnedImages.isShipped(currentPin)) return true;
-    if (replies.isEmpty() || waitsForImage || rejection == CAUSE_IMAGE_WRONG_PLATFORM) return false;
-    if (offer.getBuildable() || isOnANode(replies)) return true;
-    // A node's own build is as likely to be the one that the user means.
-    if (PinnedImages.isPinned(otherwise.pin())) return false;
-    // The user's image may only be a copy from the registry, which is then worth waiting for.
-    return otherwise.rejection().isPresent()
-        || (findPlatformError().isEmpty()
-            && replies.stream()
-                .anyMatch(reply -> reply.getProblem().getCause() == CAUSE_REGISTRY_UNREACHABLE));
+    if (PinnedImages.isShipped(currentPin))
+      return !offer.getBuildable() || registryLacksIt(replies);
+    if (waitsForImage || rejection == CAUSE_IMAGE_WRONG_PLATFORM) return false;
+    if (PinnedImages.isPinned(other))
+      return isOnANode(replies) && PinnedImages.same(other, engineId());
+    return registryLacksIt(replies);
+  }
+
+  /**
+   * Docker Hub refuses a name that does not exist, so a refusal counts, unless it may be about an
+   * expired login.
+   */
+  private boolean registryLacksIt(Collection<ResolveReply> replies) {
+    return replies.stream()
+        .map(ResolveReply::getProblem)
+        .filter(ImagePinDecision::denied)
+        .anyMatch(problem -> !hasLogin || problem.getCause() != CAUSE_IMAGE_REFUSED);
   }
 
   private boolean isOnANode(Collection<ResolveReply> replies) {
@@ -130,11 +171,10 @@ record LocalImageChoice(
     return pin.build();
   }
 
-  /** The registry may have a newer image, unless it has said that it has none. */
+  /** Says why the image is not the registry's, unless the user asked for that or a node has it. */
   private String warning(Collection<ResolveReply> replies) {
-    if (isOnANode(replies)
-        || replies.stream().map(ResolveReply::getProblem).anyMatch(ImagePinDecision::denied))
-      return "";
+    if (offer.getPreferred() || hasNoRegistry() || isOnANode(replies)) return "";
+    if (runsBuild()) return "using your machine's " + image() + ". " + REGISTRY_SKIPPED;
     return replies.stream()
         .findFirst()
         .map(

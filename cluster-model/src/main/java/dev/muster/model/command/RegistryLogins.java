@@ -41,6 +41,17 @@ public record RegistryLogins(ClusterView view, SecretCipher cipher) {
         .toList();
   }
 
+  /** Whether {@link #toTry} has a login to give. Unseals none. */
+  static boolean hasAny(
+      ClusterView view, LoginOwner owner, List<RegistryCredential> given, String registry) {
+    return given.stream()
+            .map(RegistryLoginChanges::validate)
+            .anyMatch(login -> login.getRegistry().equals(registry))
+        || Stream.of(owner, LoginOwner.CLUSTER)
+            .anyMatch(
+                one -> view.find(RecordKind.CREDENTIAL, one.recordName(registry)).isPresent());
+  }
+
   /** Adds the logins that the assigned tasks may pull with, and no others. */
   public Assignments addTo(Assignments assignments) {
     if (view.all(RecordKind.CREDENTIAL).isEmpty()) return assignments;

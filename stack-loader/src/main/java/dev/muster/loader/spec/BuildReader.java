@@ -1,6 +1,7 @@
 package dev.muster.loader.spec;
 
 import dev.muster.api.v1.ServiceSpec;
+import dev.muster.loader.diagnostics.Diagnostics;
 import dev.muster.loader.merge.MergedComposeTree;
 import dev.muster.loader.schema.MergeRule;
 import dev.muster.loader.values.DeviceAndHostSyntax;
@@ -36,8 +37,13 @@ public final class BuildReader {
     return REMOTE.matcher(context).matches();
   }
 
+  /**
+   * Keeps the section's mistakes for the build, so that they stop no deploy that builds nothing.
+   */
   ImageBuild read(YamlCursor service) {
-    YamlCursor build = service.required("build").normalized(MergeRule.BUILD);
+    YamlCursor section = service.required("build").normalized(MergeRule.BUILD);
+    var deferred = new Diagnostics();
+    var build = new YamlCursor(section.path(), section.value(), deferred);
     String context =
         build
             .find("context")
@@ -85,7 +91,8 @@ public final class BuildReader {
         Map.copyOf(variables),
         platform,
         service.find("image").isPresent(),
-        List.copyOf(bases));
+        List.copyOf(bases),
+        deferred.errors());
   }
 
   /** A service runs one image, so of several platforms only its own is built. */
@@ -96,7 +103,8 @@ public final class BuildReader {
     build.read("platforms", list -> listed.addAll(list.asList().texts()));
     if (!own.isEmpty() || listed.isEmpty()) return own.toLowerCase(Locale.ROOT);
     if (listed.size() > 1)
-      build
+      service
+          .required("build")
           .required("platforms")
           .warn(
               "a deploy builds only "

@@ -14,6 +14,7 @@ import java.util.Optional;
  * @param platform empty for the engine's own
  * @param named whether the service has an "image" too. If not, no registry is meant to have it
  * @param bases the services whose images the build uses, by their whole names
+ * @param errors the section's mistakes, with their places. They matter only if the image is built
  */
 public record ImageBuild(
     String context,
@@ -22,4 +23,5 @@ public record ImageBuild(
     Map<String, String> variables,
     String platform,
     boolean named,
-    List<String> bases) {}
+    List<String> bases,
+    List<String> errors) {}
