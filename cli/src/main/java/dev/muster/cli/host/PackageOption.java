@@ -127,6 +127,8 @@ final class PackageOption {
               "-c",
               "-I",
               "gzip -1",
+              "--owner=root:0",
+              "--group=root:0",
               "-f",
               file.toString(),
               "-C",

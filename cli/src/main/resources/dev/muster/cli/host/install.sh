@@ -3,13 +3,13 @@
 # Installs the package on standard input. A service that runs is restarted, and its containers stay.
 set -eu
 
+umask 022
 mkdir -p /opt
 work=$(mktemp -d /opt/.muster-upload-XXXXXX)
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
 # apt reads the file as a user of its own.
 chmod 755 "$work"
-umask 022
 cd "$work"
 
 cat >"muster.$1"
@@ -31,7 +31,13 @@ deb() {
   apt install --reinstall --no-remove ./muster.deb
 }
 
-archive() { mkdir new && tar -xzf muster.archive -C new --strip-components=1 && new/libexec/install; }
+archive() {
+  # Root's tar would restore the archive's owners and modes, which may let another user of this host
+  # change what root runs next. With these options the files are root's, and the umask applies.
+  mkdir new &&
+    tar -xzf muster.archive -C new --strip-components=1 --no-same-owner --no-same-permissions &&
+    new/libexec/install
+}
 
 # Into a file, so that a broken connection cannot end the installation halfway.
 if ! "$1" >log 2>&1 </dev/null; then
