@@ -3,6 +3,7 @@ package dev.muster.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.Suppliers;
 import com.google.common.io.ByteStreams;
 import dev.muster.cli.format.TerminalEscaper;
 import java.io.BufferedReader;
@@ -19,12 +20,14 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * The environment variables, standard streams and clock that a command runs with. Printed text is
  * escaped, so that it cannot control the terminal.
  *
  * @param canRedraw whether standard error is a terminal, on which lines can be redrawn
+ * @param clientHomeOnce finds the {@link #clientHome} when it is first needed, and then keeps it
  */
 public record CommandEnvironment(
     Map<String, String> variables,
@@ -32,9 +35,27 @@ public record CommandEnvironment(
     OutputStream out,
     OutputStream err,
     boolean canRedraw,
-    InstantSource clock) {
+    InstantSource clock,
+    Supplier<Path> clientHomeOnce) {
 
   private static final int MAX_SECRET_BYTES = 64 * 1024;
+
+  public CommandEnvironment(
+      Map<String, String> variables,
+      InputStream in,
+      OutputStream out,
+      OutputStream err,
+      boolean canRedraw,
+      InstantSource clock) {
+    this(
+        variables,
+        in,
+        out,
+        err,
+        canRedraw,
+        clock,
+        Suppliers.memoize(() -> homes(variables).clientHome()));
+  }
 
   static CommandEnvironment ofProcess() {
     return new CommandEnvironment(
@@ -60,31 +81,42 @@ public record CommandEnvironment(
     return homes().nodeHome();
   }
 
-  /** The home whose credential client commands use. */
+  /**
+   * The home whose credential client commands use. It stays the same for the whole command, so that
+   * {@code muster cluster use} in another shell cannot send its remaining calls elsewhere.
+   */
   public Path clientHome() {
-    return homes().clientHome();
+    return clientHomeOnce.get();
   }
 
   public HomeLocator homes() {
+    return homes(variables);
+  }
+
+  private static HomeLocator homes(Map<String, String> variables) {
     return new HomeLocator(
         variables,
-        folder("MUSTER_HOME", ".muster"),
+        folder(variables, "MUSTER_HOME", ".muster"),
         HomeLocator.SERVICE_HOME,
-        new SavedClusters(configFolder()));
+        new SavedClusters(configFolder(variables)));
   }
 
   /** Where this user's saved clusters lie, and how they reach nodes over SSH. */
   public Path configFolder() {
-    return folder("XDG_CONFIG_HOME", ".config").resolve("muster");
+    return configFolder(variables);
+  }
+
+  private static Path configFolder(Map<String, String> variables) {
+    return folder(variables, "XDG_CONFIG_HOME", ".config").resolve("muster");
   }
 
   public Path dockerConfigFolder() {
-    return folder("DOCKER_CONFIG", ".docker");
+    return folder(variables, "DOCKER_CONFIG", ".docker");
   }
 
   /** Returns the folder that the variable names or, if that is unset, {@code ~/inHome}. */
-  private Path folder(String variable, String inHome) {
-    String value = variable(variable);
+  private static Path folder(Map<String, String> variables, String variable, String inHome) {
+    String value = variables.getOrDefault(variable, "");
     if (!value.isEmpty()) return Path.of(value);
     return Path.of(variables.getOrDefault("HOME", System.getProperty("user.home")), inHome);
   }

@@ -5,6 +5,7 @@ import static dev.muster.cli.CommandException.usageError;
 import dev.muster.cli.client.CredentialVariable;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -21,9 +22,14 @@ public record HomeLocator(
   public static final Path SERVICE_HOME = Path.of("/var/lib/muster");
   public static final String CLUSTER_VARIABLE = "MUSTER_CLUSTER";
 
+  /** A file in a home, from the end of a demo until a server next runs there. */
+  public static final String STOPPED_DEMO_FILE = "demo/stopped";
+
   /** The service's home for whoever may write there, unless that user has a home in use. */
   public Path nodeHome() {
     if (isHomeGiven() || !Files.isWritable(serviceHome)) return userHome;
+    if (Files.exists(userHome.resolve(STOPPED_DEMO_FILE))
+        && Files.exists(serviceHome.resolve("format"))) return serviceHome;
     boolean inUse =
         Files.exists(userHome.resolve("format")) || Files.exists(userHome.resolve("gateways"));
     return inUse ? userHome : serviceHome;
@@ -55,12 +61,27 @@ public record HomeLocator(
 
   /** Whoever starts a cluster here expects the next deploy to go to it, and not to production. */
   public void switchToLocal(Consumer<String> notices) {
+    List<String> rivals = variablesForAnotherCluster();
+    for (String name : rivals)
+      notices.accept(
+          "warning: "
+              + name
+              + " is set, so your commands do not use this host's cluster. Unset it.");
     if (isHomeGiven()) return;
     Optional<String> before = saved.current();
     if (before.isEmpty()) return;
     saved.use(SavedClusters.LOCAL);
     notices.accept(
-        "Commands now use this host's cluster. To go back: muster cluster use " + before.get());
+        (rivals.isEmpty() ? "Commands now use" : "Other shells now use")
+            + " this host's cluster. To go back: muster cluster use "
+            + before.get());
+  }
+
+  private List<String> variablesForAnotherCluster() {
+    return Stream.of(CredentialVariable.NAME, CLUSTER_VARIABLE)
+        .filter(
+            name -> !variables.getOrDefault(name, SavedClusters.LOCAL).equals(SavedClusters.LOCAL))
+        .toList();
   }
 
   /** The variable that wins over {@code muster cluster use}, if one is set. */

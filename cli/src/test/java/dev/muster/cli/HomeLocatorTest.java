@@ -67,6 +67,35 @@ class HomeLocatorTest {
     assertThat(notices).singleElement().asString().contains("muster cluster use prod");
   }
 
+  @Test
+  void aStoppedDemoGivesWayOnceTheServiceHasACluster() throws IOException {
+    Files.createDirectory(service);
+    Files.createDirectories(user.resolve("demo"));
+    Files.createFile(user.resolve("format"));
+    Path stopped = Files.createFile(user.resolve(HomeLocator.STOPPED_DEMO_FILE));
+    assertThat(homes.clientHome()).isEqualTo(user);
+
+    Files.createFile(service.resolve("format"));
+    assertThat(homes.clientHome()).isEqualTo(service);
+
+    Files.delete(stopped);
+    assertThat(homes.clientHome()).isEqualTo(user);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"MUSTER_CLUSTER", "MUSTER_CREDENTIAL"})
+  void switchingWarnsOfAVariableThatStillWins(String variable) throws IOException {
+    save("prod");
+    variables.put(variable, "prod");
+
+    List<String> notices = new ArrayList<>();
+    homes.switchToLocal(notices::add);
+
+    assertThat(String.join("\n", notices))
+        .contains(variable + " is set", "muster cluster use prod")
+        .doesNotContain("Commands now use");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"", "staging", "..", "../clusters/prod"})
   void anUnknownNameNeverFallsBackOnAnotherCluster(String name) throws IOException {

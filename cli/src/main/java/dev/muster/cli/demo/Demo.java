@@ -83,6 +83,7 @@ final class Demo {
       }
       cluster.stop();
       folder.clearNodeSettings();
+      folder.markStopped();
     }
     engine.stop();
     environment.printErr(started ? "The demo is stopped." : "No demo is running.");

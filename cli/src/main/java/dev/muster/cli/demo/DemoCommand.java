@@ -27,11 +27,15 @@ final class DemoCommand extends BaseCommand implements Callable<Integer> {
   @Override
   public Integer call() throws InterruptedException {
     Path home = environment.homes().userHome().toAbsolutePath().normalize();
-    if (!stop) environment.homes().switchToLocal(environment::printErr);
     try (DemoFolder folder = DemoFolder.open(home)) {
       var demo = new Demo(folder, environment);
-      if (stop) demo.stop();
-      else environment.print(demo.start());
+      if (stop) {
+        demo.stop();
+      } else {
+        String url = demo.start();
+        environment.homes().switchToLocal(environment::printErr);
+        environment.print(url);
+      }
     } catch (IOException | UncheckedIOException e) {
       throw failure("the demo failed: " + e);
     }

@@ -7,6 +7,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.cli.CommandException;
+import dev.muster.cli.HomeLocator;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
 import java.io.InputStream;
@@ -69,6 +70,11 @@ final class DemoFolder implements AutoCloseable {
   void clearNodeSettings() throws IOException {
     Files.deleteIfExists(home.resolve("name"));
     Files.deleteIfExists(home.resolve("advertise"));
+  }
+
+  /** Lets root's commands pass over this home for that of the service. */
+  void markStopped() throws IOException {
+    DurableFiles.write(home.resolve(HomeLocator.STOPPED_DEMO_FILE), new byte[0]);
   }
 
   /** Copies one of the demo's resources from the jar into this folder. */

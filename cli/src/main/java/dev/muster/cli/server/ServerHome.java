@@ -10,6 +10,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.agent.tasks.JournalFile;
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.HomeLocator;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.rules.DockerSocketPaths;
 import dev.muster.rules.DurableFiles;
@@ -173,7 +174,7 @@ final class ServerHome {
     if (hasCluster() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
   }
 
-  /** Locks a service's part of the home until this process exits. */
+  /** Locks a service's part of the home until this process exits. The home is then in use. */
   void lock(String service) throws IOException {
     Path file = makeFolder("locks").resolve(service);
     FileChannel channel = FileChannel.open(file, CREATE, WRITE);
@@ -187,6 +188,7 @@ final class ServerHome {
     }
     channel.truncate(0).write(US_ASCII.encode(ProcessHandle.current().pid() + "\n"));
     LOCKS.put(file, lock);
+    Files.deleteIfExists(folder.resolve(HomeLocator.STOPPED_DEMO_FILE));
   }
 
   /** Whether this process holds the service's lock. */

@@ -28,7 +28,8 @@ class UpCommand extends BaseServerCommand {
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
+    String ready = new NodeRoleSupervisor(server, home, environment, options).start();
     environment.homes().switchToLocal(environment::printErr);
-    return new NodeRoleSupervisor(server, home, environment, options).start();
+    return ready;
   }
 }

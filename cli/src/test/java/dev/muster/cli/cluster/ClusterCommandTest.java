@@ -4,10 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Cluster;
 import dev.muster.cli.ClientTest;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ClientConfig;
 import dev.muster.cli.client.CredentialVariable;
+import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.client.GatewayListFile;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
@@ -46,6 +50,42 @@ class ClusterCommandTest extends ClientTest {
     assertThat(cluster.run("cluster", "use", "prod").err()).contains("MUSTER_CLUSTER is set");
     cluster.environment.put("MUSTER_CREDENTIAL", credential);
     assertThat(cluster.run("node", "ls").exit()).isEqualTo(2);
+  }
+
+  @Test
+  void aRunningCommandKeepsItsClusterWhenAnotherShellSwitches() throws IOException {
+    add("staging", credential);
+    add(
+        "gone",
+        CredentialVariable.encode(
+            List.of("https://127.0.0.1:1"), ClientConfig.read(home).credentials()));
+    cluster.run("cluster", "use", "staging");
+    var running =
+        new CommandEnvironment(
+            cluster.environment,
+            InputStream.nullInputStream(),
+            OutputStream.nullOutputStream(),
+            OutputStream.nullOutputStream(),
+            /* canRedraw= */ false,
+            cluster.clock);
+    Cluster staging = Cluster.newBuilder().setId("staging").build();
+    cluster.answers(staging).answers(staging);
+    new GatewayClient(running, warning -> {}).cluster();
+
+    assertThat(cluster.run("cluster", "use", "gone").exit()).isZero();
+
+    assertThat(new GatewayClient(running, warning -> {}).cluster()).isEqualTo(staging);
+  }
+
+  @Test
+  void aRefusedDemoLeavesTheClusterInUse() throws IOException {
+    add("prod", credential);
+    cluster.run("cluster", "use", "prod");
+    Files.createFile(Files.createDirectory(home.resolve(".muster")).resolve("format"));
+
+    assertThat(cluster.run("demo").err()).contains("not the demo's");
+
+    assertThat(cluster.run("cluster", "ls").out()).containsPattern("prod +\\* ");
   }
 
   @Test

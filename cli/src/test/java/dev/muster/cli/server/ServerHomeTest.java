@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
+import dev.muster.cli.HomeLocator;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.protocol.v1.JoinPermit;
 import dev.muster.protocol.v1.Token;
@@ -149,5 +150,15 @@ class ServerHomeTest {
         Stream.concat(Stream.of("127.0.0.1"), Stream.of(managers))
             .map(host -> "https://" + host + ":7377"));
     return home;
+  }
+
+  @Test
+  void aServerTakesOverAStoppedDemosHome(@TempDir Path demoHome) throws IOException {
+    Files.createDirectory(demoHome.resolve("demo"));
+    Path stopped = Files.createFile(demoHome.resolve(HomeLocator.STOPPED_DEMO_FILE));
+
+    new ServerHome(demoHome).lockForWriting("agent");
+
+    assertThat(stopped).doesNotExist();
   }
 }
