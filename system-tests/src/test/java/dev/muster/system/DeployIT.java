@@ -104,13 +104,13 @@ class DeployIT {
                 labels: {com.example.team: '${TEAM:-blue}'}
                 volumes: ['./site:/site:ro']
                 networks: [back]
-                pull_policy: always
+                cpu_percent: 50
                 deploy: {update_config: {monitor: 100ms}}
             networks:
               back: {internal: true}
             """);
 
-    assertThat(deploy.env("WHO", "world").run().succeeded().stderr()).contains("pull_policy");
+    assertThat(deploy.env("WHO", "world").run().succeeded().stderr()).contains("cpu_percent");
 
     Container app = engine.container("keys_app.");
     assertThat(engine.exec(app, "cat /tmp/said")).isEqualTo("hello world; $(not run)");
