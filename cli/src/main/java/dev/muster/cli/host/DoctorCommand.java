@@ -13,8 +13,8 @@ import dev.muster.cli.client.ClientConfig;
 import dev.muster.cli.client.CredentialVariable;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.TextTable;
-import dev.muster.cli.host.Finding.Check;
-import dev.muster.cli.host.Finding.Level;
+import dev.muster.cli.host.CheckFinding.Check;
+import dev.muster.cli.host.CheckFinding.Level;
 import dev.muster.rest.ApiRoute;
 import dev.muster.trust.Pem;
 import java.time.Duration;
@@ -41,7 +41,7 @@ import picocli.CommandLine.Parameters;
 final class DoctorCommand extends BaseCommand implements Runnable {
   private static final Duration RENEWAL_NOTICE = Duration.ofDays(30);
 
-  private record Row(String host, Finding finding) {}
+  private record Row(String host, CheckFinding finding) {}
 
   @Parameters(
       paramLabel = "USER@HOST",
@@ -92,7 +92,7 @@ final class DoctorCommand extends BaseCommand implements Runnable {
       try (RemoteHost host = ssh.connect(environment, node)) {
         checkHost(node.getName(), ssh.probe(environment, host, node), network);
       } catch (CommandException unreachable) {
-        add(node.getName(), List.of(Finding.problem(Check.SYSTEM, unreachable.getMessage())));
+        add(node.getName(), List.of(CheckFinding.problem(Check.SYSTEM, unreachable.getMessage())));
       }
       add(node.getName(), reported(node));
     }
@@ -116,7 +116,7 @@ final class DoctorCommand extends BaseCommand implements Runnable {
       for (Node node : cluster.getNodesList()) add(node.getName(), reported(node));
       checkCluster(cluster);
     } catch (CommandException silent) {
-      add(name, List.of(Finding.problem(Check.CLUSTER, silent.getMessage())));
+      add(name, List.of(CheckFinding.problem(Check.CLUSTER, silent.getMessage())));
     }
   }
 
@@ -124,7 +124,7 @@ final class DoctorCommand extends BaseCommand implements Runnable {
     try (var host = new RemoteHost(environment, destination)) {
       checkHost(destination, host.probe(List.of()), Optional.empty());
     } catch (CommandException unreachable) {
-      add(destination, List.of(Finding.problem(Check.SYSTEM, unreachable.getMessage())));
+      add(destination, List.of(CheckFinding.problem(Check.SYSTEM, unreachable.getMessage())));
     }
   }
 
@@ -152,13 +152,13 @@ final class DoctorCommand extends BaseCommand implements Runnable {
   }
 
   /** What the cluster finds wrong with a node. That includes the firewalls between hosts. */
-  static List<Finding> reported(Node node) {
+  static List<CheckFinding> reported(Node node) {
     List<String> problems = new ArrayList<>(NodeWaiter.obstacle(node).stream().toList());
     if (!node.getNetworkObstacle().isEmpty())
       problems.add("it cannot join networks: " + node.getNetworkObstacle());
     problems.addAll(node.getBlockedList());
     problems.addAll(node.getUnencryptedList());
-    return problems.stream().map(message -> Finding.problem(Check.CLUSTER, message)).toList();
+    return problems.stream().map(message -> CheckFinding.problem(Check.CLUSTER, message)).toList();
   }
 
   private void checkCluster(Cluster cluster) {
@@ -169,16 +169,18 @@ final class DoctorCommand extends BaseCommand implements Runnable {
     if (expiry.isBefore(environment.now().plus(RENEWAL_NOTICE)))
       warnings.add(
           "your credential ends at " + expiry + ". Make another with `muster access create`");
-    add("all", warnings.stream().map(message -> Finding.warning(Check.CLUSTER, message)).toList());
+    add(
+        "all",
+        warnings.stream().map(message -> CheckFinding.warning(Check.CLUSTER, message)).toList());
     add(
         "all",
         List.of(
             cluster.getStale().isEmpty()
-                ? Finding.ok(Check.CLUSTER, "the managers have a quorum")
-                : Finding.problem(Check.CLUSTER, cluster.getStale())));
+                ? CheckFinding.ok(Check.CLUSTER, "the managers have a quorum")
+                : CheckFinding.problem(Check.CLUSTER, cluster.getStale())));
   }
 
-  private void add(String host, List<Finding> findings) {
+  private void add(String host, List<CheckFinding> findings) {
     findings.forEach(finding -> rows.add(new Row(host, finding)));
   }
 }

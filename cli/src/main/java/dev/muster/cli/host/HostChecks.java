@@ -1,13 +1,13 @@
 package dev.muster.cli.host;
 
-import static dev.muster.cli.host.Finding.ok;
-import static dev.muster.cli.host.Finding.problem;
-import static dev.muster.cli.host.Finding.warning;
+import static dev.muster.cli.host.CheckFinding.ok;
+import static dev.muster.cli.host.CheckFinding.problem;
+import static dev.muster.cli.host.CheckFinding.warning;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Encryption;
 import dev.muster.api.v1.NetworkSettings;
-import dev.muster.cli.host.Finding.Check;
+import dev.muster.cli.host.CheckFinding.Check;
 import dev.muster.rules.OverlayConstants;
 import java.time.Duration;
 import java.time.Instant;
@@ -53,7 +53,7 @@ public record HostChecks(
     return network.build();
   }
 
-  public List<Finding> all() {
+  public List<CheckFinding> all() {
     if (!facts.text("system").equals("Linux"))
       return List.of(problem(Check.SYSTEM, "it runs " + facts.text("system") + ", not Linux"));
     return Stream.of(
@@ -63,7 +63,7 @@ public record HostChecks(
   }
 
   /** Whether the service runs, which only a host that has joined is asked. */
-  List<Finding> service() {
+  List<CheckFinding> service() {
     if (facts.wasRemoved())
       return List.of(warning(Check.SERVICE, "this node was removed from its cluster"));
     if (facts.member().isEmpty()) return List.of();
@@ -76,7 +76,7 @@ public record HostChecks(
             "it does not run. See `journalctl -u muster`, and start it with `muster setup`"));
   }
 
-  private List<Finding> system() {
+  private List<CheckFinding> system() {
     return List.of(
         facts.text("systemd").isEmpty()
             ? problem(
@@ -84,7 +84,7 @@ public record HostChecks(
             : ok(Check.SYSTEM, "Linux on " + facts.architecture() + ", with systemd"));
   }
 
-  private List<Finding> engine() {
+  private List<CheckFinding> engine() {
     Matcher version = Pattern.compile("(?m)^version (\\d\\S*)$").matcher(facts.text("engine"));
     if (version.find()) return List.of(ok(Check.ENGINE, "Docker " + version.group(1)));
     String error = facts.text("engine").replaceAll("(?m)^version\\s*$", "").strip();
@@ -95,7 +95,7 @@ public record HostChecks(
                 .formatted(error.isEmpty() ? "it timed out" : error.replace('\n', ' '))));
   }
 
-  private List<Finding> tools() {
+  private List<CheckFinding> tools() {
     List<String> missing = new ArrayList<>();
     // Where there is apt, installing Muster brings these three.
     if (facts.installedKind().isPresent() || !facts.hasProgram("apt-get")) {
@@ -119,7 +119,7 @@ public record HostChecks(
         new Port(settings.port("MUSTER_STATE_PORT", 7379), "tcp"));
   }
 
-  private List<Finding> ports() {
+  private List<CheckFinding> ports() {
     if (facts.isServiceActive()) return List.of(ok(Check.PORTS, "Muster holds them"));
     if (facts.text("listeners").isEmpty() && !facts.hasProgram("ip"))
       return List.of(warning(Check.PORTS, "not checked, since iproute2 is not installed"));
@@ -132,7 +132,7 @@ public record HostChecks(
       needed.add(new Port(OverlayConstants.DNS_SERVER_PORT, "udp"));
       needed.add(new Port(OverlayConstants.DNS_SERVER_PORT, "tcp"));
     }
-    List<Finding> taken = new ArrayList<>();
+    List<CheckFinding> taken = new ArrayList<>();
     for (Port port : needed) {
       holderOf(port)
           .ifPresent(holder -> taken.add(problem(Check.PORTS, port + " is taken by " + holder)));
@@ -149,7 +149,7 @@ public record HostChecks(
         .findFirst();
   }
 
-  private List<Finding> firewall() {
+  private List<CheckFinding> firewall() {
     if (!facts.text("uid").equals("0"))
       return List.of(warning(Check.FIREWALL, "not checked, since only root can read it"));
     List<Port> needed = new ArrayList<>(managerPorts());
@@ -182,7 +182,7 @@ public record HostChecks(
     return ports.stream().map(Port::toString).collect(joining(separator));
   }
 
-  private List<Finding> managers() {
+  private List<CheckFinding> managers() {
     List<String> tried = facts.lines("gateways");
     if (tried.isEmpty()) return List.of();
     List<String> closed =
@@ -200,7 +200,7 @@ public record HostChecks(
             : warning(Check.MANAGERS, message));
   }
 
-  private List<Finding> clock() {
+  private List<CheckFinding> clock() {
     if (!facts.text("time").matches("\\d{1,12}"))
       return List.of(warning(Check.CLOCK, "it could not be read"));
     Instant time = Instant.ofEpochSecond(Long.parseLong(facts.text("time")));
@@ -219,14 +219,14 @@ public record HostChecks(
             : ok(Check.CLOCK, time.toString()));
   }
 
-  static List<Finding> disk(HostFacts facts) {
+  static List<CheckFinding> disk(HostFacts facts) {
     Map<String, Long> freeByMount = new TreeMap<>();
     for (String line : facts.lines("disks")) {
       Matcher disk = DISK.matcher(line);
       if (disk.matches()) freeByMount.put(disk.group(2), Long.valueOf(disk.group(1)));
     }
     if (freeByMount.isEmpty()) return List.of(warning(Check.DISK, "it could not be read"));
-    List<Finding> low = new ArrayList<>();
+    List<CheckFinding> low = new ArrayList<>();
     freeByMount.forEach(
         (mount, free) -> {
           String message = "only " + free / MIB + " MiB are free on " + mount;

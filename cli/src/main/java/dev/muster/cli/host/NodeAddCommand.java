@@ -278,7 +278,7 @@ public final class NodeAddCommand extends BaseCommand implements Runnable {
     }
     Node node = NodeWaiter.find(cluster, id).orElseThrow();
     new SshDestinations(environment.configFolder()).remember(node, destination);
-    for (Finding finding : DoctorCommand.reported(node))
+    for (CheckFinding finding : DoctorCommand.reported(node))
       environment.printErr("warning: " + finding.message());
     environment.print(
         "%s is ready, as a %s at %s"

@@ -4,8 +4,8 @@ import static dev.muster.cli.CommandException.failure;
 
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ArgumentConverters;
-import dev.muster.cli.host.Finding.Check;
-import dev.muster.cli.host.Finding.Level;
+import dev.muster.cli.host.CheckFinding.Check;
+import dev.muster.cli.host.CheckFinding.Level;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -25,9 +25,9 @@ public final class PreflightOption {
       description = "Go on despite this check's problems, as in --ignore firewall,disk.")
   private List<Check> ignored = new ArrayList<>();
 
-  public void require(String host, List<Finding> findings, CommandEnvironment environment) {
+  public void require(String host, List<CheckFinding> findings, CommandEnvironment environment) {
     List<String> problems = new ArrayList<>();
-    for (Finding finding : findings) {
+    for (CheckFinding finding : findings) {
       String line = finding.check() + ": " + finding.message();
       if (finding.level() == Level.PROBLEM && !ignored.contains(finding.check()))
         problems.add("\n  " + line);

@@ -121,8 +121,8 @@ final class UpgradeCommand extends BaseCommand implements Runnable {
     if (installed.filter(present -> present.compareTo(version) > 0).isPresent())
       throw failure(
           "it has the newer " + installed.get() + ", whose home an older release may not open");
-    for (Finding disk : HostChecks.disk(facts)) {
-      if (disk.level() == Finding.Level.PROBLEM) throw failure(disk.message());
+    for (CheckFinding disk : HostChecks.disk(facts)) {
+      if (disk.level() == CheckFinding.Level.PROBLEM) throw failure(disk.message());
     }
     return new Step(
         node,

@@ -81,7 +81,7 @@ final class ImageUpload {
       throws IOException {
     try (var folder = new TemporaryFolder()) {
       Path archive = folder.path().resolve("image.tar");
-      new UserDocker(environment).save(image.engineId(), archive);
+      new LocalDockerCli(environment).save(image.engineId(), archive);
       try (var saved = new SavedImage(archive)) {
         for (String layer : layers) totalBytes += saved.size(layer);
         for (String layer : layers)

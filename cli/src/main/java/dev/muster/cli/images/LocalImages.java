@@ -31,7 +31,7 @@ import java.util.stream.Stream;
  */
 public final class LocalImages {
   private final CommandEnvironment environment;
-  private final UserDocker docker;
+  private final LocalDockerCli docker;
   private final String stack;
   private final Map<String, ImageBuild> builds;
 
@@ -60,14 +60,14 @@ public final class LocalImages {
       Consumer<String> warn) {
     this.environment = environment;
     this.stack = stack;
-    docker = new UserDocker(environment);
+    docker = new LocalDockerCli(environment);
     builds = loaded.builds();
     loaded.spec().getServicesList().forEach(service -> add(service, rebuild));
     if (rebuild && toRebuild.isEmpty()) warn.accept("--build found no service to build");
     try {
       if (!names.isEmpty())
         images.putAll(docker.inspect(stack, new LinkedHashSet<>(names.values())));
-    } catch (UserDocker.UnavailableException e) {
+    } catch (LocalDockerCli.UnavailableException e) {
       if (!toRebuild.isEmpty()) throw failure("cannot build: " + e.getMessage());
       if (!builds.isEmpty())
         warn.accept("nothing is built, since Docker cannot be used here: " + e.getMessage());
@@ -185,7 +185,7 @@ public final class LocalImages {
     docker.build(service, displayName(name), build);
     try {
       images.putAll(docker.inspect(stack, Set.of(name)));
-    } catch (UserDocker.UnavailableException e) {
+    } catch (LocalDockerCli.UnavailableException e) {
       throw failure("cannot inspect " + displayName(name) + ": " + e.getMessage());
     }
     if (!images.containsKey(name))

@@ -92,7 +92,7 @@ class HostChecksTest {
     return new HostChecks(
             facts, manager, new ServiceSettings(settings), HostChecks.likelyNetwork(facts))
         .all().stream()
-            .filter(finding -> finding.level() != Finding.Level.OK)
+            .filter(finding -> finding.level() != CheckFinding.Level.OK)
             .map(finding -> finding.level() + " " + finding.check() + ": " + finding.message())
             .toList();
   }

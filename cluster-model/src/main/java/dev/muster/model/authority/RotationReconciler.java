@@ -42,7 +42,7 @@ public final class RotationReconciler {
   private final Keyring keyring;
   private final Set<String> reachableMembers;
   private final AuthorityRecord record;
-  private final Stragglers stragglers;
+  private final PendingRenewals stragglers;
 
   /** The keyring is the leader's, and the members are those that it is in contact with. */
   public RotationReconciler(Proposal proposal, Keyring keyring, Set<String> reachableMembers) {
@@ -52,7 +52,7 @@ public final class RotationReconciler {
     view = proposal.view();
     RotationState state = RotationState.of(view);
     record = state.record();
-    stragglers = new Stragglers(state, proposal.now());
+    stragglers = new PendingRenewals(state, proposal.now());
   }
 
   public void decide() {
@@ -85,7 +85,7 @@ public final class RotationReconciler {
 
   private void beginRenewing(CertificateAuthority target) {
     for (AccessRecord stored : view.all(RecordKind.ACCESS)) {
-      if (Stragglers.isInForce(stored, proposal.now()))
+      if (PendingRenewals.isInForce(stored, proposal.now()))
         proposal.put(RecordKind.ACCESS, CredentialRenewals.withRenewal(stored, target));
     }
     enter(ROTATION_STAGE_RENEWING, record.toBuilder());

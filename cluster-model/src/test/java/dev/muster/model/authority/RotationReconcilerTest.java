@@ -302,7 +302,7 @@ class RotationReconcilerTest {
   }
 
   private Authority status() {
-    return new Stragglers(RotationState.of(view), now).status(leaderKeys());
+    return new PendingRenewals(RotationState.of(view), now).status(leaderKeys());
   }
 
   private Keyring leaderKeys() {

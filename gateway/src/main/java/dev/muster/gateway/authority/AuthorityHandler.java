@@ -5,8 +5,8 @@ import dev.muster.api.v1.IssuedCredential;
 import dev.muster.api.v1.RotateAuthorityRequest;
 import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.model.authority.CredentialRenewals;
+import dev.muster.model.authority.PendingRenewals;
 import dev.muster.model.authority.RotationChanges;
-import dev.muster.model.authority.Stragglers;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.trust.CertificateIdentity;
@@ -26,7 +26,7 @@ public record AuthorityHandler(
     ClusterKeys keys, CommitQueue commits, Supplier<List<String>> gateways) {
 
   public Authority status() {
-    return new Stragglers(keys.rotation(), Instant.now()).status(keys.keyring());
+    return new PendingRenewals(keys.rotation(), Instant.now()).status(keys.keyring());
   }
 
   public Future<Authority> rotate(CertificateIdentity caller, RotateAuthorityRequest request) {

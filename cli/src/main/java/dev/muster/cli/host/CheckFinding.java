@@ -3,7 +3,7 @@ package dev.muster.cli.host;
 import java.util.Locale;
 
 /** The outcome of one check of a host or of the cluster. A message says what to do about it. */
-public record Finding(Check check, Level level, String message) {
+public record CheckFinding(Check check, Level level, String message) {
   /** The checks, in the order that they are shown. */
   public enum Check {
     SYSTEM,
@@ -34,15 +34,15 @@ public record Finding(Check check, Level level, String message) {
     }
   }
 
-  static Finding ok(Check check, String message) {
-    return new Finding(check, Level.OK, message);
+  static CheckFinding ok(Check check, String message) {
+    return new CheckFinding(check, Level.OK, message);
   }
 
-  static Finding warning(Check check, String message) {
-    return new Finding(check, Level.WARNING, message);
+  static CheckFinding warning(Check check, String message) {
+    return new CheckFinding(check, Level.WARNING, message);
   }
 
-  static Finding problem(Check check, String message) {
-    return new Finding(check, Level.PROBLEM, message);
+  static CheckFinding problem(Check check, String message) {
+    return new CheckFinding(check, Level.PROBLEM, message);
   }
 }

@@ -27,7 +27,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /** Runs the user's own {@code docker}, so that their context, builder and logins apply. */
-record UserDocker(CommandEnvironment environment) {
+record LocalDockerCli(CommandEnvironment environment) {
   private static final Duration INSPECT_TIMEOUT = Duration.ofSeconds(10);
 
   /** The program is missing, or its engine does not answer. */

@@ -26,7 +26,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Works out who has yet to renew, for the rotation's decisions and for its status alike. */
-public final class Stragglers {
+public final class PendingRenewals {
   /** How long a stage waits for those who should renew by themselves. It spans an election. */
   static final Duration PATIENCE = Duration.ofSeconds(20);
 
@@ -38,7 +38,7 @@ public final class Stragglers {
   private final ClusterView view;
   private final Instant now;
 
-  public Stragglers(RotationState state, Instant now) {
+  public PendingRenewals(RotationState state, Instant now) {
     this.state = state;
     this.now = now;
     record = state.record();
