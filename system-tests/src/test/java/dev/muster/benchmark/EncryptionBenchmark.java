@@ -3,13 +3,15 @@ package dev.muster.benchmark;
 import static dev.muster.benchmark.TrafficPath.BULK_PORT;
 import static dev.muster.benchmark.TrafficPath.REQUEST_PORT;
 
+import dev.muster.lab.Engine;
 import dev.muster.lab.Host;
 import dev.muster.lab.RunningCommand;
 import java.util.List;
 
 /**
  * Measures a stack's encrypted network, from one worker to a task on the other, beside a bare
- * WireGuard link between the same two hosts.
+ * WireGuard link between the same two hosts. A container that the engine publishes on that link
+ * shows what any container pays for its bridge and for the firewall.
  */
 final class EncryptionBenchmark {
   private static final String SERVER_ADDRESS = "10.79.0.2";
@@ -37,7 +39,15 @@ final class EncryptionBenchmark {
     List<RunningCommand> servers = startBareLink(client, server);
     var bare = new TrafficPath("plain WireGuard", client, SERVER_ADDRESS, REQUEST_PORT, BULK_PORT);
     var overlay = new TrafficPath("Muster's network", client, task, REQUEST_PORT, BULK_PORT);
-    List<TrafficPath> ways = List.of(bare, overlay);
+    var published =
+        new TrafficPath(
+            "the same, to a docker run -p",
+            client,
+            SERVER_ADDRESS,
+            arena.lab().newPort(),
+            arena.lab().newPort());
+    String container = runPublished(server, workload, published);
+    List<TrafficPath> ways = List.of(bare, published, overlay);
 
     var requests = new ResultTable("Encryption, keep-alive requests a second");
     var bulk = new ResultTable("Encryption, one bulk stream, Mbit/s");
@@ -50,6 +60,7 @@ final class EncryptionBenchmark {
     }
 
     servers.forEach(RunningCommand::kill);
+    server.engine().docker("rm", "--force", container);
     List.of(client, server).forEach(host -> host.shell("ip link delete bare"));
     arena.clear(List.of(new ContestantWorkload(arena.muster(), workload)));
     return List.of(requests, bulk);
@@ -65,5 +76,20 @@ final class EncryptionBenchmark {
     return List.of(
         server.serve("iperf3", server.command("iperf3", "--server")),
         server.serve("haproxy", server.command("haproxy", "-f", config)));
+  }
+
+  /** Runs a copy of the task on the engine's own bridge, and returns its name. */
+  private static String runPublished(Host server, Workload workload, TrafficPath way) {
+    Engine engine = server.engine();
+    String image = engine.inspect(engine.container(workload.name() + "_web.")).getString("Image");
+    String name = "published";
+    engine.docker(
+        "run",
+        "--detach",
+        "--name=" + name,
+        "--publish=" + way.requestPort() + ":" + REQUEST_PORT,
+        "--publish=" + way.bulkPort() + ":" + BULK_PORT,
+        image);
+    return name;
   }
 }
