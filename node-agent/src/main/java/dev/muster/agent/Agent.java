@@ -14,6 +14,7 @@ import dev.muster.agent.ingress.IngressProxy;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.LinuxKernelNetwork;
 import dev.muster.agent.network.WireGuardHost;
+import dev.muster.agent.network.plan.WireGuardLink;
 import dev.muster.agent.session.GatewayConnector;
 import dev.muster.agent.session.NodeRoleUpdate;
 import dev.muster.agent.session.SessionSupervisor;
@@ -183,7 +184,7 @@ public final class Agent extends VerticleBase {
     String unsupportedReason = kernel.unsupportedReason();
     var wireGuard =
         new WireGuardHost(
-            identity.cluster(),
+            WireGuardLink.of(identity.cluster(), identity.name()),
             config.folder(),
             new KeyFolder(config.tlsFolder()),
             unsupportedReason);

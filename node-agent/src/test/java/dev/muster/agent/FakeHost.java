@@ -12,6 +12,7 @@ import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.LinuxKernelNetwork;
 import dev.muster.agent.network.WireGuardHost;
+import dev.muster.agent.network.plan.WireGuardLink;
 import dev.muster.agent.tasks.NodeDrivers;
 import dev.muster.agent.tasks.TaskSecretAndConfigFiles;
 import dev.muster.api.v1.PinnedImage;
@@ -68,7 +69,8 @@ final class FakeHost {
 
   private static WireGuardHost withoutWireGuard(Path folder) {
     try {
-      return new WireGuardHost("cluster", folder, new KeyFolder(folder), "it is a fake");
+      return new WireGuardHost(
+          WireGuardLink.of("cluster", "node"), folder, new KeyFolder(folder), "it is a fake");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -30,6 +30,8 @@ class EncryptionIT {
   private static final String MARKER = "for-the-tasks-eyes-only";
   private static final String OWN_KEY = "wg show all public-key | cut -f 2";
   private static final String PEERS_KEYS = "wg show all peers";
+  private static final String MERGES_WITH_WIREGUARD_GO =
+      "cd /sys/class/net; test -e mubw*/type; ! test -e mubw*/tun_flags || cat mux*/gro_flush_timeout";
   private static final String PINGS = "awk '/^Icmp: [0-9]/ { print $10 }' /proc/net/snmp";
   private static final String ASKS_FOR_ENCRYPTION =
       "{'networks': {'default': {'driver_opts': {'encrypted': ''}}}}";
@@ -74,6 +76,7 @@ class EncryptionIT {
     var capture = new Capture(worker.host());
     useEveryPath(port, bridged);
     assertThat(capture.stop()).contains(".7388: UDP").doesNotContain(MARKER, ".7389:");
+    eventually(() -> assertThat(worker.host().shell(MERGES_WITH_WIREGUARD_GO)).isNotEqualTo("0"));
     for (String source : List.of(stranger.address(), manager.host().address(), insideWireGuard))
       assertThat(reachesTask(stranger, source)).as("from %s", source).isFalse();
 
@@ -158,6 +161,14 @@ class EncryptionIT {
     eventually(() -> assertThat(fleet.exec("steady_db.", "cat /tmp/got")).isEqualTo("itself"));
 
     worker.host().shell("ip link delete $(wg show interfaces)");
+    assertThat(manager.host().get(port)).isEqualTo(MARKER);
+
+    // The device of an earlier node of this host, and one whose socket is out of the agent's reach.
+    String device = worker.host().shell("wg show interfaces");
+    String earlier = device.replaceFirst("....$", "past");
+    worker.host().shell("ip link add " + earlier + " type bridge");
+    worker.host().shell("mount -t tmpfs other /run/wireguard");
+    eventually(() -> assertThat(worker.host().shell("ip link")).doesNotContain(earlier));
     assertThat(manager.host().get(port)).isEqualTo(MARKER);
     assertThat(capture.stop()).doesNotContain(MARKER);
   }

@@ -10,6 +10,11 @@ mount -t tmpfs -o mode=755 run /run
 # Commands would otherwise find a Muster service of the real machine.
 [ ! -d /var/lib/muster ] || mount -t tmpfs -o ro home /var/lib/muster
 
+# /sys shows the devices of the namespace that mounted it. The rest of it stays, with its cgroups.
+mkdir /run/sys
+mount -t sysfs sys /run/sys
+for folder in class/net devices/virtual/net; do mount --bind "/run/sys/$folder" "/sys/$folder"; done
+
 # Nothing answers there, so the lookup of a public name fails at once and inside the lab.
 echo "nameserver 10.77.0.1" >/run/lab-resolv.conf
 [ -e "$resolver" ] || install -D /dev/null "$resolver"

@@ -103,7 +103,7 @@ public final class LinuxKernelNetwork {
               List.of(bridge),
               true,
               1,
-              Optional.of(WireGuardLink.of(clusterId)),
+              Optional.of(WireGuardLink.of(clusterId, "probe")),
               List.of(address),
               List.of(published),
               List.of(),
@@ -170,6 +170,7 @@ public final class LinuxKernelNetwork {
     } catch (IOException e) {
       LOG.trace("Some devices or entries were gone already", e);
     }
+    TunnelReceiveOffload.apply(layout);
     if (repair) routes = routes();
     state = new State(HostRoutes.of(commands.foreignSubnets(), routes), uplink, canForwardPorts);
   }

@@ -9,6 +9,7 @@ import dev.muster.agent.network.plan.WireGuardLink;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,6 +24,7 @@ import java.util.Set;
  */
 final class WireGuardDevice {
   private static final String USERSPACE = "wireguard-go";
+  private static final Path DEVICES = Path.of("/proc/sys/net/ipv4/conf");
   // A node takes up its new key a moment after its peers. If both began a handshake at once, each
   // would discard the other's, and they would only try again seconds later.
   private static final Duration RENEWAL_DELAY = Duration.ofMillis(200);
@@ -56,13 +58,13 @@ final class WireGuardDevice {
 
   /** Cheap enough to call often. */
   boolean exists() {
-    return Files.exists(Path.of("/proc/sys/net/ipv4/conf", link.device()));
+    return Files.exists(DEVICES.resolve(link.device()));
   }
 
   /** Applies what differs, and gives what the device held before. */
   Held apply(WireGuardConfig config, WireGuardKeys.Key key) throws IOException {
     if (!exists()) create();
-    Held held = Held.parse(NetworkToolRunner.run("wg show", link.device(), "dump"));
+    Held held = read();
     boolean newKey = !held.publicKey().equals(WireGuardConfig.text(key.publicKey));
     if (newKey) {
       if (!held.publicKey().isEmpty()) Uninterruptibles.sleepUninterruptibly(RENEWAL_DELAY);
@@ -78,7 +80,7 @@ final class WireGuardDevice {
 
   /** Deleting the device also ends its wireguard-go process. */
   void remove() throws IOException {
-    if (exists()) NetworkToolRunner.run("ip link delete", link.device());
+    deleteDevices();
     appliedPeers = List.of();
     try {
       NetworkToolRunner.run("ip route delete " + FALLBACK_ROUTE.formatted(link.range()));
@@ -87,8 +89,29 @@ final class WireGuardDevice {
     }
   }
 
+  private Held read() throws IOException {
+    try {
+      return Held.parse(NetworkToolRunner.run("wg show", link.device(), "dump"));
+    } catch (IOException e) {
+      // A wireguard-go process is out of reach for good if it was started with another /run, as by
+      // an agent whose container has since been replaced. The next pass makes a new device.
+      if (!NetworkToolRunner.run("wg show interfaces").contains(link.device())) deleteDevices();
+      throw e;
+    }
+  }
+
+  /** Includes those of the nodes that this host was before, which would hold the port. */
+  private void deleteDevices() throws IOException {
+    try (DirectoryStream<Path> found =
+        Files.newDirectoryStream(DEVICES, link.devicePrefix() + "*")) {
+      for (Path device : found)
+        NetworkToolRunner.run("ip link delete", device.getFileName().toString());
+    }
+  }
+
   private void create() throws IOException {
     NetworkToolRunner.run("ip route replace " + FALLBACK_ROUTE.formatted(link.range()));
+    deleteDevices();
     try {
       NetworkToolRunner.run("ip link add", link.device(), "type", "wireguard");
     } catch (IOException notInKernel) {

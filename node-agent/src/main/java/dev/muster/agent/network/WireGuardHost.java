@@ -65,10 +65,11 @@ public final class WireGuardHost {
    *
    * @param unsupportedReason why the kernel cannot be programmed; empty if it can
    */
-  public WireGuardHost(String clusterId, Path folder, KeyFolder keyFolder, String unsupportedReason)
+  public WireGuardHost(
+      WireGuardLink link, Path folder, KeyFolder keyFolder, String unsupportedReason)
       throws IOException {
     this.unsupportedReason = unsupportedReason;
-    device = new WireGuardDevice(WireGuardLink.of(clusterId));
+    device = new WireGuardDevice(link);
     keys = new WireGuardKeys(keyFolder);
     switchedFile = folder.resolve("encrypted-peers");
     switched = Files.exists(switchedFile) ? Set.copyOf(Files.readAllLines(switchedFile)) : Set.of();

@@ -3,6 +3,7 @@ package dev.muster.agent.network;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.muster.agent.network.plan.WireGuardLink;
 import dev.muster.trust.KeyFolder;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,7 +27,8 @@ class WireGuardHostTest {
   }
 
   private static WireGuardHost start(Path folder) throws IOException {
-    return new WireGuardHost("cluster", folder, new KeyFolder(folder), "it has no kernel");
+    return new WireGuardHost(
+        WireGuardLink.of("cluster", "node"), folder, new KeyFolder(folder), "it has no kernel");
   }
 
   private static WireGuardHost.Desired encrypting(String... peers) {

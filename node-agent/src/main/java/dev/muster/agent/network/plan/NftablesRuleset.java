@@ -17,6 +17,10 @@ import java.util.stream.Stream;
 /**
  * Renders a layout as one nftables transaction, which does the load balancing and isolates the
  * networks. It replaces the cluster's tables and touches no others.
+ *
+ * <p>A packet between tasks meets the hooks three times on each host: as it is, in VXLAN and in
+ * WireGuard. So the rules that it meets do not grow with the cluster, and test addresses and ports
+ * before devices' names, which cost more.
  */
 public final class NftablesRuleset {
   static final String SET_MARK = "ct mark set ct mark | " + DesiredKernelNetwork.MARK;
@@ -51,14 +55,14 @@ public final class NftablesRuleset {
     addBridgeSet();
     set("internal", "ifname", bridges().filter(Bridge::internal).map(NftablesRuleset::quoted));
     set("within", "ifname . ifname", bridges().map(one -> quoted(one) + " . " + quoted(one)));
-    block("chain zones", this::addZones);
+    block("chain virtual_zones", this::addVirtualZones);
+    block("chain unanswered", this::addUnanswered);
+    block("chain forwarded_vxlan", () -> add(tunnels.forwarded()));
     block("chain published", this::addPublished);
     block("chain tunnel", () -> add(tunnels.senders()));
-    hook("encrypted_in", "filter", "prerouting", -310, () -> add(tunnels.beforeRouting()));
-    hook("rerouted", "route", "output", -150, () -> add(tunnels.rerouting()));
+    hook("raw_in", "filter", "prerouting", -310, () -> addBeforeTracking(tunnels.arriving()));
+    hook("raw_out", "route", "output", -300, () -> addBeforeTracking(tunnels.leaving()));
     hook("encrypted_out", "filter", "output", -5, () -> add(tunnels.output()));
-    for (String hook : List.of("prerouting", "output"))
-      hook("zones_" + hook, "filter", hook, -300, () -> text.add("meta l4proto udp jump zones"));
     hook("arriving", "nat", "prerouting", -105, this::addDnatRules);
     hook("own", "nat", "output", -105, () -> text.add(TO_THIS_HOST + " jump published"));
     // Without masquerading, a task would reply directly, from an address its caller never called.
@@ -101,13 +105,13 @@ public final class NftablesRuleset {
   }
 
   /**
-   * Puts UDP flows in a conntrack zone that changes with the set of tasks, so the next datagram
-   * after a change is a new flow. Otherwise a client that keeps sending would stay with a task that
-   * is gone.
+   * The rules that come before connection tracking. After the tunnels', they put UDP flows in a
+   * conntrack zone that changes with the set of tasks, so the next datagram after a change is a new
+   * flow. Otherwise a client that keeps sending would stay with a task that is gone.
    */
-  private void addZones() {
-    for (Bridge bridge : layout.bridges())
-      bridge.virtualIps().forEach((ip, tasks) -> text.add("ip daddr " + ip + zone(tasks)));
+  private void addBeforeTracking(List<String> tunnelRules) {
+    add(tunnelRules);
+    text.add("meta l4proto udp ip daddr @virtual goto virtual_zones");
     for (DesiredKernelNetwork.PublishedPort port : layout.published()) {
       if (port.port().getProtocol() != PROTOCOL_UDP) continue;
       List<String> tasks =
@@ -116,17 +120,24 @@ public final class NftablesRuleset {
     }
   }
 
+  private void addVirtualZones() {
+    for (Bridge bridge : layout.bridges())
+      bridge.virtualIps().forEach((ip, tasks) -> text.add("ip daddr " + ip + zone(tasks)));
+  }
+
   private void addInputGuard() {
     if (layout.bridges().isEmpty()) return;
     add(tunnels.input());
-    // A virtual IP is one of the host's addresses. With no task behind it, it must not reach the
-    // host.
-    text.add("ip daddr @virtual meta l4proto tcp reject with tcp reset")
-        .add("ip daddr @virtual reject");
+    text.add("ip daddr @virtual goto unanswered");
+  }
+
+  /** A virtual IP is one of the host's addresses. With no task behind it, it must not reach it. */
+  private void addUnanswered() {
+    text.add("meta l4proto tcp reject with tcp reset").add("reject");
   }
 
   private void addIsolation() {
-    add(tunnels.forward());
+    text.add(tunnels.forward());
     text.add("ct state established,related accept")
         .add(IS_MARKED + " accept")
         // The engine redirects a host-mode port on every address of the host, virtual IPs included.
@@ -140,7 +151,7 @@ public final class NftablesRuleset {
   /** Every node on a network has all its virtual IPs, so ARP for them must not cross a tunnel. */
   private void addBridging() {
     set("virtual", "ipv4_addr", virtualIps());
-    UnaryOperator<String> drop = end -> "iifname \"mux*\" arp " + end + " ip @virtual drop";
+    UnaryOperator<String> drop = end -> "arp " + end + " ip @virtual iifname \"mux*\" drop";
     hook(
         "arriving",
         "filter",

@@ -46,7 +46,7 @@ public final class PeerPaths {
     this.nodeId = nodeId;
     this.assignments = assignments;
     this.switched = switched;
-    link = WireGuardLink.of(assignments.getPosition().getClusterId());
+    link = WireGuardLink.of(assignments.getPosition().getClusterId(), nodeId);
     byAddress = Multimaps.index(peers().iterator(), WireGuardPeer::getAddress);
     // A node is missing from the list only just after it has joined.
     encryptedOnly =

@@ -18,14 +18,16 @@ record TunnelRules(DesiredKernelNetwork layout, Uplink uplink) {
   private static final int IP_AND_TCP_HEADERS = 40;
 
   /** WireGuard's addresses prove who sent a packet only as long as nothing else can use them. */
-  List<String> beforeRouting() {
+  List<String> arriving() {
     return layout.wireGuard().stream()
         .flatMap(
             link ->
                 Stream.of(
-                    "iifname != %s ip saddr %s drop".formatted(orLoopback(link), link.range()),
-                    "iifname != %s ip daddr %s drop".formatted(orLoopback(link), link.range()),
-                    "iifname %s ip daddr != %s drop".formatted(quoted(link), link.range())))
+                    "ip daddr %s iifname %s udp dport %d accept"
+                        .formatted(link.range(), quoted(link), layout.vxlanPort()),
+                    "ip saddr %s iifname != %s drop".formatted(link.range(), orLoopback(link)),
+                    "ip daddr %s iifname != %s drop".formatted(link.range(), orLoopback(link)),
+                    "ip daddr != %s iifname %s drop".formatted(link.range(), quoted(link))))
         .toList();
   }
 
@@ -44,7 +46,12 @@ record TunnelRules(DesiredKernelNetwork layout, Uplink uplink) {
 
   /** Jumps to the chain {@code tunnel}, which holds {@link #senders}. */
   List<String> input() {
-    return layout.bridges().isEmpty() ? List.of() : List.of(ownVxlan() + " jump tunnel");
+    List<String> rules = new ArrayList<>();
+    layout
+        .wireGuard()
+        .ifPresent(link -> rules.add("ip daddr %s accept".formatted(link.arrivalAddress())));
+    rules.add(ownVxlan() + " jump tunnel");
+    return rules;
   }
 
   List<String> senders() {
@@ -58,21 +65,24 @@ record TunnelRules(DesiredKernelNetwork layout, Uplink uplink) {
     return rules;
   }
 
+  /** Jumps to the chain {@code forwarded_vxlan}, which holds {@link #forwarded}. */
+  String forward() {
+    return vxlan() + ">= " + OverlayConstants.FIRST_VNI + " jump forwarded_vxlan";
+  }
+
   /** Drops VXLAN from containers, which the engine would forward under this node's address. */
-  List<String> forward() {
-    return CONTAINER_DEVICES.stream()
-        .map(
-            device -> vxlan() + ">= " + OverlayConstants.FIRST_VNI + " iifname " + device + " drop")
-        .toList();
+  List<String> forwarded() {
+    return CONTAINER_DEVICES.stream().map(device -> "iifname " + device + " drop").toList();
   }
 
   /** Keeps plain text in, even if the WireGuard device is gone or a stale route leads past it. */
   List<String> output() {
     if (layout.wireGuard().isEmpty()) return List.of();
     WireGuardLink link = layout.wireGuard().get();
-    String outside = "oifname != " + orLoopback(link) + " ";
-    List<String> rules = new ArrayList<>(List.of(outside + "ip daddr " + link.range() + " drop"));
-    if (!layout.bridges().isEmpty()) rules.add(outside + ownVxlan() + " ip daddr != @nodes drop");
+    List<String> rules = new ArrayList<>(List.of("oifname " + quoted(link) + " accept"));
+    rules.add("ip daddr " + link.range() + " oifname != \"lo\" drop");
+    if (!layout.bridges().isEmpty())
+      rules.add(ownVxlan() + " ip daddr != @nodes oifname != \"lo\" drop");
     return rules;
   }
 
@@ -95,25 +105,28 @@ record TunnelRules(DesiredKernelNetwork layout, Uplink uplink) {
     return encryptedBridges().stream()
         .map(
             bridge ->
-                "iifname \"%s\" tcp flags & syn == syn tcp option maxseg size set %d"
+                "tcp flags & syn == syn iifname \"%s\" tcp option maxseg size set %d"
                     .formatted(bridge.tunnel(), room(bridge) - IP_AND_TCP_HEADERS))
         .toList();
   }
 
   /**
    * Takes the {@link WireGuardLink#TUNNEL_DSCP} off large packets. They are then routed again, by
-   * the device's real MTU, and so fragmented inside WireGuard and not on the link.
+   * the device's real MTU, and so fragmented inside WireGuard and not on the link. What goes into
+   * WireGuard is not tracked, since VXLAN is never answered.
    */
-  List<String> rerouting() {
+  List<String> leaving() {
     if (encryptedBridges().isEmpty()) return List.of();
     int mtu =
         encryptedBridges().stream()
             .mapToInt(one -> uplink.wireGuardMtu(one.mtu()))
             .min()
             .orElseThrow();
-    return Stream.of("ip length > " + mtu, "oifname != " + quoted(layout.wireGuard().orElseThrow()))
-        .map(test -> test + " " + ownVxlan() + " ip dscp set 0")
-        .toList();
+    String device = quoted(layout.wireGuard().orElseThrow());
+    return List.of(
+        "ip length > %d %s ip dscp set 0".formatted(mtu, ownVxlan()),
+        "udp dport %d oifname %s notrack accept".formatted(layout.vxlanPort(), device),
+        ownVxlan() + " ip dscp set 0");
   }
 
   private List<Bridge> encryptedBridges() {

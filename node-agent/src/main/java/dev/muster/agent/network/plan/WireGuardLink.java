@@ -6,9 +6,9 @@ import com.google.common.hash.Hashing;
 import dev.muster.rules.Subnet;
 
 /**
- * The name of a cluster's WireGuard device, and the addresses that its nodes have inside it. Both
- * are derived from the cluster's id. The addresses lie in the range that IPv4 reserves for future
- * use, so they shadow no host's route and no network.
+ * The name of a node's WireGuard device, and the addresses that the cluster's nodes have inside it.
+ * Both are derived from ids. The addresses lie in the range that IPv4 reserves for future use, so
+ * they shadow no host's route and no network.
  */
 public record WireGuardLink(String device, Subnet range) {
   /**
@@ -24,13 +24,22 @@ public record WireGuardLink(String device, Subnet range) {
 
   private static final Subnet FIRST_RANGE = Subnet.ofRange("242.0.0.0/12");
   private static final int RANGES = 128;
+  private static final int NODE_DIGITS = 4;
 
-  public static WireGuardLink of(String clusterId) {
+  public static WireGuardLink of(String clusterId, String nodeId) {
     int hash = Hashing.crc32c().hashString(clusterId, UTF_8).asInt();
+    String node = Hashing.crc32c().hashString(nodeId, UTF_8).toString().substring(0, NODE_DIGITS);
     long first = FIRST_RANGE.first() + Math.floorMod(hash, RANGES) * FIRST_RANGE.size();
     // With the bridges' prefix, the rules that let them through a host's firewall cover it too.
-    String device = DesiredKernelNetwork.BRIDGE_PREFIX + "w%08x".formatted(hash);
+    // The node is in it because wireguard-go names its socket after the device, in a folder that
+    // all the network namespaces of a machine share.
+    String device = DesiredKernelNetwork.BRIDGE_PREFIX + "w%07x".formatted(hash >>> 4) + node;
     return new WireGuardLink(device, new Subnet(first, FIRST_RANGE.prefix()));
+  }
+
+  /** How the names of the cluster's devices begin, on every node. */
+  public String devicePrefix() {
+    return device.substring(0, device.length() - NODE_DIGITS);
   }
 
   public String address(int nodeNumber) {

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class PeerPathsTest {
   private static final String HOST = "192.0.2.2";
-  private static final WireGuardLink LINK = WireGuardLink.of("");
+  private static final WireGuardLink LINK = WireGuardLink.of("", "self");
 
   @ParameterizedTest
   @CsvSource({

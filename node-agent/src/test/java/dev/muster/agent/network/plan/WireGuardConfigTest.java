@@ -43,7 +43,7 @@ class WireGuardConfigTest {
   }
 
   private static String changes(List<Peer> peers, Instant now) {
-    var config = new WireGuardConfig(WireGuardLink.of("c"), "242.0.0.1", 7388, 1440, peers);
+    var config = new WireGuardConfig(WireGuardLink.of("c", "self"), "242.0.0.1", 7388, 1440, peers);
     return String.join(" ", config.peerChanges(BEHIND_NAT, List.of(PEER), false, now));
   }
 }
