@@ -8,6 +8,8 @@ import dev.muster.model.assignment.AssignmentInvalidator;
 import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -75,6 +77,27 @@ class AssignmentInvalidatorTest {
     invalidator.onChanged(cluster.view.takeChanges());
 
     assertThat(queued(invalidator)).containsExactlyInAnyOrder("node8", task.getNodeId());
+  }
+
+  @Test
+  void aLockedOutNodeLeavesEveryOtherNodesAssignmentsUntilItIsBack() {
+    String file = "services: {web: {image: app, ports: ['80:80'], deploy: {mode: global}}}";
+    cluster.await(cluster.deploy("shop", file));
+    AssignmentInvalidator invalidator = afterAssigningAllNodes();
+    NodeRecord node = cluster.view.node("node8").orElseThrow().record();
+    NodeView other = cluster.view.node("node1").orElseThrow();
+    Assignments before = invalidator.assignments(new ServiceDirectory(cluster.view), other);
+    assertThat(before.getWireguardPeersList()).hasSameSizeAs(cluster.nodes);
+
+    cluster.edit(it -> it.put(RecordKind.NODE, node.toBuilder().setLockedOut(true).build()));
+    invalidator.onChanged(cluster.view.takeChanges());
+
+    assertThat(queued(invalidator)).hasSameSizeAs(cluster.nodes);
+    assertThat(invalidator.assignments(new ServiceDirectory(cluster.view), other).toString())
+        .doesNotContain(node.getId(), node.getFacts().getAddress());
+    cluster.edit(it -> it.put(RecordKind.NODE, node));
+    assertThat(invalidator.assignments(new ServiceDirectory(cluster.view), other))
+        .isEqualTo(before);
   }
 
   @Test

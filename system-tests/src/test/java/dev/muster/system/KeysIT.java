@@ -29,6 +29,7 @@ import org.junit.jupiter.api.Test;
 class KeysIT {
   private static final String PASSPHRASE = "MUSTER_BACKUP_PASSPHRASE";
   private static final String VARIABLE = "MUSTER_CREDENTIAL";
+  private static final String PEERS = "wg show all peers";
 
   @Test
   void aRotationOutlastsItsLeaderAndLeavesTheOldKeysWorthless(Lab lab) {
@@ -53,6 +54,7 @@ class KeysIT {
             .stdout();
     host.shell("mkdir old && cp -r .muster/tls .muster/gateways old && cp -r ada old-ada");
     String oldToken = first.rest().token();
+    eventually(() -> assertThat(host.shell(PEERS).lines()).hasSize(3));
     worker.kill();
     eventually(() -> assertThat(first.rest().cluster().getNodesList()).anyMatch(Node::getDown));
     Load load = host.load(Load.Kind.HTTP, port, "/", 1);
@@ -91,6 +93,8 @@ class KeysIT {
             second.deployCommand("shop", stack).env(VARIABLE, renewed).run().succeeded().stdout())
         .contains("unchanged");
     assertThat(managers.containers("shop_")).isEqualTo(containers);
+    for (Cluster manager : managers.nodes())
+      eventually(() -> assertThat(manager.host().shell(PEERS).lines()).hasSize(2));
 
     Command late = worker.host().muster("join", oldToken, "--metrics-port", "0");
     late.env("MUSTER_HOME", worker.host().folder().resolve("other")).run().exited(3);
@@ -99,6 +103,7 @@ class KeysIT {
     assertThat(worker.engine().exec(worker.engine().container("shop_"), "cat /run/secrets/key"))
         .isEqualTo("s3cret");
     assertThat(second.rest().cluster().getNodesList()).hasSize(4);
+    eventually(() -> assertThat(host.shell(PEERS).lines()).hasSize(3));
     first.kill();
     first.resume();
   }

@@ -69,7 +69,7 @@ record NetworkAssignments(Set<String> addresses, List<String> probeRing) {
     return new NetworkAssignments(
         ServiceDirectory.addresses(nodes),
         nodes.stream()
-            .filter(node -> !node.down() && node.canJoinOverlays())
+            .filter(node -> !node.down() && !node.lockedOut() && node.canJoinOverlays())
             .map(NodeView::id)
             .sorted()
             .toList());

@@ -104,9 +104,12 @@ public final class ServiceDirectory {
         RecordKind.NODE, new NodeAddressesKey(), () -> List.copyOf(addresses(view.nodes())));
   }
 
+  /** Leaves out locked-out nodes: an agent takes an address without a key for a plain-text peer. */
   static Set<String> addresses(List<NodeView> nodes) {
     Set<String> addresses = new TreeSet<>();
-    nodes.forEach(node -> addresses.add(node.facts().getAddress()));
+    for (NodeView node : nodes) {
+      if (!node.lockedOut()) addresses.add(node.facts().getAddress());
+    }
     addresses.remove("");
     return addresses;
   }
@@ -168,6 +171,7 @@ public final class ServiceDirectory {
     List<TaskView> tasks =
         view.tasksOf(service.name()).stream()
             .filter(task -> task.occupiesNode() && task.desired() != DESIRED_STATE_PREPARE)
+            .filter(task -> !view.hasNode(task.nodeId(), NodeView::lockedOut))
             .toList();
     entry
         .addAllPresences(presences(service, tasks))

@@ -25,7 +25,7 @@ final class WireGuardPeers {
         new PeersKey(),
         () ->
             view.all(RecordKind.NODE).stream()
-                .filter(NodeRecord::hasFacts)
+                .filter(node -> node.hasFacts() && !node.getLockedOut())
                 .map(node -> PEERS.intern(peer(node)))
                 .toList());
   }

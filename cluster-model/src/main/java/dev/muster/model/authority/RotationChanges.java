@@ -65,12 +65,29 @@ public final class RotationChanges {
   /** Records that a node has connected with a certificate from the newest authority. */
   public void recordRenewedNode(String id) {
     if (record.getTarget().isEmpty()) return;
+    setLockedOut(id, false);
     AuthorityRecord.Builder next = record.toBuilder().clearLeftBehindNodes();
     record.getLeftBehindNodesList().stream()
         .filter(other -> !other.equals(id))
         .forEach(next::addLeftBehindNodes);
     if (state.isRenewing() && !record.getRenewedNodesList().contains(id)) next.addRenewedNodes(id);
     put(next);
+  }
+
+  /**
+   * Records that a node has connected under an older authority. During a rotation that is the one
+   * which serves. Otherwise it is a retired one that the gateway has yet to drop.
+   */
+  public void recordUnrenewedNode(String id) {
+    if (state.isUnderWay()) setLockedOut(id, false);
+  }
+
+  void setLockedOut(String id, boolean lockedOut) {
+    proposal
+        .find(RecordKind.NODE, id)
+        .filter(node -> node.getLockedOut() != lockedOut)
+        .map(node -> node.toBuilder().setLockedOut(lockedOut).build())
+        .ifPresent(node -> proposal.put(RecordKind.NODE, node));
   }
 
   /** Never starts a rotation: the last straggler may have renewed a moment before the call. */

@@ -152,6 +152,8 @@ public final class RotationReconciler {
       if (!stored.getRenewedCertificate().isEmpty())
         proposal.put(RecordKind.ACCESS, CredentialRenewals.withOnlyRenewal(stored));
     }
+    for (String id : record.getLeftBehindNodesList())
+      new RotationChanges(proposal).setLockedOut(id, true);
     List<ByteString> retired =
         Stream.concat(
                 keyring.certificates().stream().skip(1).map(Pem::der),

@@ -28,6 +28,11 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return record.getContact() == Contact.CONTACT_LOST;
   }
 
+  /** Whether a rotation finished without the node, so that other nodes must not trust it. */
+  public boolean lockedOut() {
+    return record.getLockedOut();
+  }
+
   public NodeFacts facts() {
     return record.getFacts();
   }

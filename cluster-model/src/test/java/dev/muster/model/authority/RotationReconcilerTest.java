@@ -1,5 +1,6 @@
 package dev.muster.model.authority;
 
+import dev.muster.model.view.NodeView;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_REACHABLE;
 import static dev.muster.api.v1.RotationStage.ROTATION_STAGE_PREPARING;
@@ -183,6 +184,28 @@ class RotationReconcilerTest {
   }
 
   @Test
+  void aNodeThatWasLeftBehindIsLockedOutUntilItRenews() {
+    forceWithout("w1");
+    assertThat(lockedOut()).containsExactly("w1");
+
+    commit(it -> new RotationChanges(it).recordUnrenewedNode("w1"));
+    assertThat(lockedOut()).as("with the retired authority's certificate").containsExactly("w1");
+    commit(it -> new RotationChanges(it).recordRenewedNode("w1"));
+    assertThat(lockedOut()).isEmpty();
+  }
+
+  @Test
+  void aLockedOutNodeCanComeBackWhileTheNextRotationPrepares() {
+    forceWithout("w1");
+    commit(
+        it -> new RotationChanges(it).rotate("ada", RotateAuthorityRequest.getDefaultInstance()));
+
+    commit(it -> new RotationChanges(it).recordUnrenewedNode("w1"));
+
+    assertThat(lockedOut()).isEmpty();
+  }
+
+  @Test
   void forceWaitsForItsOwnCredentialButNotForANodeThatIsDown() throws Exception {
     var unused = createCredential("ada");
     running.remove("w1");
@@ -260,6 +283,17 @@ class RotationReconcilerTest {
   private void force(String caller) {
     var request = RotateAuthorityRequest.newBuilder().setForce(true).build();
     commit(it -> new RotationChanges(it).rotate(caller, request));
+  }
+
+  private void forceWithout(String node) {
+    running.remove(node);
+    start();
+    force("admin");
+    pass(30);
+  }
+
+  private List<String> lockedOut() {
+    return view.nodes().stream().filter(NodeView::lockedOut).map(NodeView::id).toList();
   }
 
   /** Each second, the running managers and nodes do their part, and the leader decides. */

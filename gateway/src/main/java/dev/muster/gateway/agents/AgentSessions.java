@@ -299,7 +299,9 @@ public final class AgentSessions {
         .submitInternal(
             proposal -> {
               recordConnection(proposal, id, hello);
-              if (renewer.hasRenewed()) new RotationChanges(proposal).recordRenewedNode(id);
+              var rotation = new RotationChanges(proposal);
+              if (renewer.hasRenewed()) rotation.recordRenewedNode(id);
+              else rotation.recordUnrenewedNode(id);
             })
         .onSuccess(done -> activate(session))
         .onFailure(cause -> refuse(call, cause))
