@@ -1,5 +1,8 @@
 package dev.muster.model.access;
 
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
+import dev.muster.model.change.Rollbacks;
+import dev.muster.store.v1.RevisionRecord;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.FileKind;
@@ -62,7 +65,7 @@ public final class ScopeGuard {
     return proposal -> {
       T result = decision.apply(proposal);
       var scope = CallerScope.of(proposal.view(), caller);
-      if (scope.isLimited()) new ScopeGuard(scope).checkWrites(proposal.toBatch().getWritesList());
+      if (scope.isLimited()) new ScopeGuard(scope).checkWrites(proposal);
       return result;
     };
   }
@@ -99,7 +102,8 @@ public final class ScopeGuard {
     requireGrants();
   }
 
-  private void checkWrites(List<Write> writes) {
+  private void checkWrites(Proposal proposal) {
+    List<Write> writes = proposal.toBatch().getWritesList();
     for (Write write : writes) {
       if (RecordKind.NETWORK.matches(write.getKey())) checkNetworkWrite(write);
       else if (RecordKind.FILE.matches(write.getKey())) checkFileWrite(write);
@@ -108,7 +112,7 @@ public final class ScopeGuard {
             write.getKey().getName(), new ServiceView(write.getEntry().getService()).spec());
     }
     for (Write write : writes) {
-      if (RecordKind.SERVICE.matches(write.getKey())) checkServiceWrite(write);
+      if (RecordKind.SERVICE.matches(write.getKey())) checkServiceWrite(proposal, write);
     }
     requireGrants();
   }
@@ -137,7 +141,7 @@ public final class ScopeGuard {
     declareFile(after.getKind(), after.getName());
   }
 
-  private void checkServiceWrite(Write write) {
+  private void checkServiceWrite(Proposal proposal, Write write) {
     String name = write.getKey().getName();
     Optional<ServiceView> before = view.service(name);
     if (before.filter(service -> !scope.sees(service)).isPresent())
@@ -151,8 +155,47 @@ public final class ScopeGuard {
         before
             .filter(old -> old.revision() == after.revision())
             .filter(old -> ServiceSpecs.sameRevision(old.spec(), after.spec()))
+            // A shipped image takes a revision's place on the client's word that it is the same.
+            .filter(old -> shippedImage(old).equals(shippedImage(after)))
             .isPresent();
     if (!sameRevision) checkService(after.stack(), after.spec());
+    if (before.isEmpty() || after.removed()) return;
+    boolean restarted = before.get().record().getRestarts() != after.record().getRestarts();
+    checkAutomaticRollback(proposal, after, /* startsRollout= */ !sameRevision || restarted);
+  }
+
+  private static String shippedImage(ServiceView service) {
+    return service.current().getImage().getShipped();
+  }
+
+  /**
+   * The caller can make its change fail whenever it likes. So the revision that Muster would then
+   * bring back needs the same grants as a rollback by hand.
+   */
+  private void checkAutomaticRollback(Proposal proposal, ServiceView service, boolean startsRollout) {
+    boolean onFailure =
+        startsRollout
+            && !service.rollingBack()
+            && service.policy().getFailureAction() == FAILURE_ACTION_ROLLBACK;
+    if (!onFailure && !service.heldBack()) return;
+    proposal.relyOn(RecordKind.ROLLOUT, service.name());
+    RevisionRecord target =
+        view.find(RecordKind.ROLLOUT, service.name())
+            .flatMap(rollout -> Rollbacks.lastGood(service, rollout))
+            .filter(good -> good.getTemplate() != service.template())
+            .orElse(null);
+    if (target == null) return;
+    // While a revision waits for its dependencies, the old tasks stay. To keep them gains nothing.
+    if (!onFailure
+        && view.tasksOf(service.name()).stream()
+            .anyMatch(task -> task.wanted() && task.template() == target.getTemplate())) return;
+    String user =
+        "revision %d of %s, which %s would bring back,"
+            .formatted(
+                target.getNumber(),
+                service.name(),
+                onFailure ? "`failure_action: rollback`" : "a failed dependency");
+    needed(service.stack(), target.getSpec()).forEach(grant -> need(grant, user));
   }
 
   private void declareNetwork(NetworkSpec network) {
@@ -182,10 +225,13 @@ public final class ScopeGuard {
   }
 
   private void checkService(String stack, ServiceSpec service) {
-    Stream.concat(
-            new ServiceGrants(scope, stack, service, declared).needed(),
-            new PartnerGrants(scope, stack, changed, declared).needed(service))
-        .forEach(grant -> need(grant, service.getName()));
+    needed(stack, service).forEach(grant -> need(grant, service.getName()));
+  }
+
+  private Stream<Grant> needed(String stack, ServiceSpec service) {
+    return Stream.concat(
+        new ServiceGrants(scope, stack, service, declared).needed(),
+        new PartnerGrants(scope, stack, changed, declared).needed(service));
   }
 
   private void need(Grant grant, String user) {

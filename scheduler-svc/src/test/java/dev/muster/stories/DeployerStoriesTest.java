@@ -1,0 +1,126 @@
+package dev.muster.stories;
+
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.assertThat;
+import static dev.muster.stories.ModelCluster.done;
+import dev.muster.model.access.ScopeGuard;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.model.command.DeployPlanner;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.model.view.RecordKind;
+import dev.muster.store.v1.AccessRecord;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.change.Revisions;
+import dev.muster.store.v1.RevisionRecord;
+import org.junit.jupiter.api.Test;
+import java.util.function.Function;
+import java.time.Duration;
+import java.util.Map;
+import java.util.List;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateIdentity;
+
+/** What a deployer's changes lead to once the scheduler and the nodes act on them. */
+class DeployerStoriesTest {
+  private static final String APP = "shop_app";
+  private static final String ROLLS_BACK = "deploy: {update_config: {failure_action: rollback}}";
+  private static final CertificateIdentity DEPLOYER =
+      CertificateIdentity.of(
+              CertificateAuthority.create("model")
+                  .issue(CertificateRole.DEPLOYER, "ci", List.of())
+                  .certificate())
+          .orElseThrow();
+
+  private final ModelCluster cluster = new ModelCluster(1, 2);
+
+  DeployerStoriesTest() {
+    grant();
+  }
+
+  @Test
+  void aFailedUpdateReturnsOnlyToWhatTheDeployerMayHave() {
+    done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
+
+    assertThatThrownBy(() -> deploy(app("crash", ROLLS_BACK)))
+        .hasMessageContaining(
+            "revision 1 of shop_app, which `failure_action: rollback` would bring back, needs privileged");
+
+    done(cluster.await(deploy(app("v2", ""))));
+    cluster.await(deploy(app("crash", ROLLS_BACK)));
+    assertThat(service().spec().getTemplate().getImage()).isEqualTo("app:v2");
+  }
+
+  @Test
+  void aRestartCannotBringBackWhatAnAdminHasReplaced() {
+    done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
+    cluster.deploy("shop", app("v2", ROLLS_BACK));
+    // A rollout without tasks proves nothing, so the first revision stays the last good one.
+    done(cluster.await(scale(0)));
+    cluster.pass(Duration.ofSeconds(30));
+    scale(1);
+
+    assertThatThrownBy(() -> change(changes -> changes.restart(APP)))
+        .hasMessageContaining("revision 1 of shop_app");
+  }
+
+  @Test
+  void aFailedDependencyCannotBringBackWhatNoLongerRuns() {
+    String file =
+        "services: {app: {image: app, depends_on: [db]}, db: {image: 'db:%s'}}";
+    done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
+    done(cluster.await(scale(0)));
+
+    assertThatThrownBy(() -> deploy(file.formatted("crash")))
+        .hasMessageContaining("which a failed dependency would bring back, needs privileged");
+
+    done(cluster.await(scale(1)));
+    done(cluster.await(deploy(file.formatted("v1"))));
+  }
+
+  @Test
+  void aShippedImageCannotTakeThePlaceOfAnAdmins() {
+    done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
+    RevisionRecord.Builder amended = service().current().toBuilder();
+    amended.getImageBuilder().setShipped("shop/" + "1".repeat(64));
+
+    assertThatThrownBy(() -> commit(proposal -> Revisions.amend(proposal, service(), amended)))
+        .hasMessageContaining("shop_app needs privileged");
+  }
+
+  private static String app(String tag, String settings) {
+    return "services: {app: {image: 'app:%s', %s}}".formatted(tag, settings);
+  }
+
+  private ServiceView service() {
+    return cluster.view.service(APP).orElseThrow();
+  }
+
+  private void grant(String... grants) {
+    var access = AccessRecord.newBuilder();
+    access.getCredentialBuilder().setName("ci").addStacks("shop").addAllGrants(List.of(grants));
+    cluster.edit(proposal -> proposal.put(RecordKind.ACCESS, access.build()));
+  }
+
+  private ChangeResponse deploy(String file) {
+    DeployRequest request = ModelCluster.request("shop", file).build();
+    return commit(
+        proposal -> new DeployPlanner(proposal, request, cluster.context).decide(Map.of()));
+  }
+
+  private ChangeResponse scale(int replicas) {
+    var request = ScaleServiceRequest.newBuilder().setService(APP).setReplicas(replicas).build();
+    return change(changes -> changes.scale(request));
+  }
+
+  private ChangeResponse change(Function<ServiceChanges, ChangeResponse> change) {
+    return commit(proposal -> change.apply(new ServiceChanges(proposal)));
+  }
+
+  private <T> T commit(Function<Proposal, T> decision) {
+    return cluster.commit(ScopeGuard.around(DEPLOYER, decision));
+  }
+}
