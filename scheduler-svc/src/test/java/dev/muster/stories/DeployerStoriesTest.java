@@ -1,5 +1,7 @@
 package dev.muster.stories;
 
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static dev.muster.stories.ModelCluster.done;
@@ -89,6 +91,34 @@ class DeployerStoriesTest {
 
     assertThatThrownBy(() -> commit(proposal -> Revisions.amend(proposal, service(), amended)))
         .hasMessageContaining("shop_app needs privileged");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          global     | {}
+          global-job | {}
+          replicated | {driver: ebs}
+          replicated | {driver_opts: {type: nfs, device: ':/export'}}
+          """)
+  void aRemovedStacksVolumeStaysItsOwnThoughItTiedNoSlotToANode(String mode, String volume) {
+    String file =
+        "{services: {db: {image: db, volumes: ['data:/x'], deploy: {mode: %s}}}, volumes: {data: %s}}";
+    cluster.deploy("shop_old", file.formatted(mode, volume));
+    cluster.pass(Duration.ofSeconds(10));
+    done(cluster.await(cluster.change(changes -> changes.removeStack("shop_old"))));
+    cluster.pass(Duration.ofSeconds(5));
+    assertThat(cluster.view.services()).isEmpty();
+
+    assertThatThrownBy(() -> deploy(mounting("old_data", "{}")))
+        .hasMessageContaining("needs volume:shop_old_data");
+  }
+
+  private static String mounting(String volume, String declaration) {
+    return "{%s, volumes: {%s: %s}}"
+        .formatted(app("v1", "volumes: ['" + volume + ":/x']"), volume, declaration);
   }
 
   private static String app(String tag, String settings) {

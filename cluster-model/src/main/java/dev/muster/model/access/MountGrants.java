@@ -1,5 +1,6 @@
 package dev.muster.model.access;
 
+import dev.muster.store.v1.VolumeUser;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static java.util.stream.Collectors.toSet;
@@ -134,13 +135,25 @@ record MountGrants(CallerScope scope, String stack, ServiceSpec spec) {
 
   private Stream<VolumeUse> claims() {
     return scope.view().all(RecordKind.DATA).stream()
-        .flatMap(data -> data.getClaimsList().stream().map(claim -> use(data.getSource(), claim)));
+        .flatMap(
+            data ->
+                Stream.concat(
+                    data.getClaimsList().stream().map(claim -> use(data.getSource(), claim)),
+                    data.getUsersList().stream().map(user -> use(data.getSource(), user))));
   }
 
   private VolumeUse use(String source, DataClaim claim) {
-    ServiceSpec service = ServiceSpec.newBuilder().setName(claim.getService()).build();
     return new VolumeUse(
-        TemplatedText.of(source, claim.getStack(), service),
+        volumeName(source, claim.getStack(), claim.getService()),
         claim.hasStack() ? scope.includes(claim.getStack()) : scope.ownsName(claim.getService()));
+  }
+
+  private VolumeUse use(String source, VolumeUser user) {
+    return new VolumeUse(
+        volumeName(source, user.getStack(), user.getService()), scope.includes(user.getStack()));
+  }
+
+  private static TemplatedText volumeName(String source, String stack, String service) {
+    return TemplatedText.of(source, stack, ServiceSpec.newBuilder().setName(service).build());
   }
 }

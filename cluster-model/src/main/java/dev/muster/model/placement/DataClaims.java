@@ -15,6 +15,7 @@ import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.DataRecord;
 import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.VolumeUser;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -98,6 +99,7 @@ public final class DataClaims {
 
   private static void claim(
       Proposal proposal, ServiceView service, TaskRecord task, boolean confirmed) {
+    recordUnclaimedVolumes(proposal, service);
     Predicate<DataClaim> ofSlot =
         claim -> claim.getService().equals(service.name()) && claim.getSlot() == task.getSlot();
     for (Mount mount : claimableMounts(service.spec())) {
@@ -130,6 +132,23 @@ public final class DataClaims {
     }
   }
 
+  /** A global service's volume ties no slot to a node, nor does one on the network. */
+  private static void recordUnclaimedVolumes(Proposal proposal, ServiceView service) {
+    if (service.spec().getTemplate().getMountsCount() == 0) return;
+    var user = VolumeUser.newBuilder().setService(service.name()).setStack(service.stack()).build();
+    for (Mount mount : TaskTemplates.dataMounts(service.spec().getTemplate())) {
+      if (mount.getType() == MOUNT_TYPE_BIND
+          || (!service.global() && isNodeLocal(mount.getVolume()))) continue;
+      DataRecord.Builder data = record(proposal, mount.getSource());
+      if (!data.getUsersList().contains(user)) proposal.put(DATA, data.addUsers(user).build());
+    }
+  }
+
+  private static DataRecord.Builder record(Proposal proposal, String source) {
+    return proposal.find(DATA, source).orElse(DataRecord.getDefaultInstance()).toBuilder()
+        .setSource(source);
+  }
+
   public static List<DataClaim> claims(Proposal proposal, String source) {
     return proposal.find(DATA, source).map(DataRecord::getClaimsList).orElse(List.of());
   }
@@ -148,8 +167,9 @@ public final class DataClaims {
   }
 
   private static void store(Proposal proposal, String source, List<DataClaim> claims) {
-    if (claims.isEmpty()) proposal.delete(DATA, source);
-    else proposal.put(DATA, DataRecord.newBuilder().setSource(source).addAllClaims(claims).build());
+    DataRecord data = record(proposal, source).clearClaims().addAllClaims(claims).build();
+    if (claims.isEmpty() && data.getUsersCount() == 0) proposal.delete(DATA, source);
+    else proposal.put(DATA, data);
   }
 
   private static boolean isNodeLocal(VolumeOptions volume) {
