@@ -1,30 +1,34 @@
 package dev.muster.stories;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
+import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.stories.ModelCluster.done;
-import dev.muster.model.access.ScopeGuard;
-import dev.muster.model.view.Proposal;
-import dev.muster.model.command.ServiceChanges;
-import dev.muster.api.v1.ScaleServiceRequest;
-import dev.muster.model.command.DeployPlanner;
-import dev.muster.api.v1.DeployRequest;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.model.view.RecordKind;
-import dev.muster.store.v1.AccessRecord;
-import dev.muster.model.view.ServiceView;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.change.Revisions;
+import dev.muster.model.command.DeployPlanner;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.protocol.v1.Template;
+import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.RevisionRecord;
-import org.junit.jupiter.api.Test;
-import java.util.function.Function;
-import java.time.Duration;
-import java.util.Map;
-import java.util.List;
-import dev.muster.trust.CertificateRole;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a deployer's changes lead to once the scheduler and the nodes act on them. */
 class DeployerStoriesTest {
@@ -71,8 +75,7 @@ class DeployerStoriesTest {
 
   @Test
   void aFailedDependencyCannotBringBackWhatNoLongerRuns() {
-    String file =
-        "services: {app: {image: app, depends_on: [db]}, db: {image: 'db:%s'}}";
+    String file = "services: {app: {image: app, depends_on: [db]}, db: {image: 'db:%s'}}";
     done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
     done(cluster.await(scale(0)));
 
@@ -114,6 +117,61 @@ class DeployerStoriesTest {
 
     assertThatThrownBy(() -> deploy(mounting("old_data", "{}")))
         .hasMessageContaining("needs volume:shop_old_data");
+  }
+
+  @Test
+  void nodesGetTheGrantsOfTheDeployerThatMadeTheRevision() {
+    grant("path:/srv", "port:25");
+    done(cluster.await(deploy(mounting("data", "{}"))));
+    assertThat(template().getVolumeGrants().getGrantsList()).containsExactly("path:/srv");
+
+    grant("driver:ebs");
+    done(cluster.await(change(changes -> changes.restart(APP))));
+    done(cluster.await(cluster.deploy("shop", app("v2", ""))));
+    done(cluster.await(change(changes -> changes.restart(APP))));
+    assertThat(template().hasVolumeGrants()).as("an admin's revision").isFalse();
+
+    cluster.await(
+        cluster.change(
+            changes ->
+                changes.rollBack(RollbackServiceRequest.newBuilder().setService(APP).build())));
+    assertThat(template().getVolumeGrants().getGrantsList())
+        .containsExactly("driver:ebs", "path:/srv");
+  }
+
+  @Test
+  void anAgentThatChecksNoVolumeGetsNoneOfADeployers() {
+    cluster.nodes.forEach(node -> cluster.setAvailability(node, AVAILABILITY_DRAIN));
+    cluster.join(facts -> facts.setProtocol(1));
+    deploy(mounting("data", "{}"));
+    cluster.pass(Duration.ofSeconds(10));
+
+    assertThat(cluster.containers()).isEmpty();
+    assertThat(cluster.view.tasksOf(APP)).singleElement().asString().contains("must be upgraded");
+  }
+
+  @Test
+  void theAliasesThatADeployerAddsYieldUnlessTheyAreGranted() {
+    String aliases = "networks: {default: {aliases: [%s]}}";
+    done(cluster.await(cluster.deploy("shop", app("v1", aliases.formatted("admins")))));
+    grant("alias:granted");
+
+    done(cluster.await(deploy(app("v1", aliases.formatted("admins, Granted, Redis")))));
+    assertThat(yieldingNames()).containsExactly("Redis");
+    done(cluster.await(deploy(app("v2", aliases.formatted("admins, Granted, Redis")))));
+    assertThat(yieldingNames()).containsExactly("Redis");
+
+    grant("alias:redis");
+    done(cluster.await(change(changes -> changes.restart(APP))));
+    assertThat(yieldingNames()).isEmpty();
+  }
+
+  private List<String> yieldingNames() {
+    return cluster.nodeOf(APP).assignments.getDirectory(0).getPresences(0).getYieldingNamesList();
+  }
+
+  private Template template() {
+    return cluster.containersOf(APP).get(0).template;
   }
 
   private static String mounting(String volume, String declaration) {

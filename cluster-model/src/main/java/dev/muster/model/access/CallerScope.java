@@ -62,7 +62,7 @@ public record CallerScope(ClusterView view, CertificateRole role, String name) {
   }
 
   public boolean isGranted(Grant grant) {
-    return !isLimited() || grant.isCoveredBy(credential().getGrantsList());
+    return !isLimited() || grant.isCoveredBy(grants());
   }
 
   public void requireStack(String stack) {
@@ -147,6 +147,10 @@ public record CallerScope(ClusterView view, CertificateRole role, String name) {
     return new ApiException(
         ErrorCode.PERMISSION_DENIED,
         "the credential '%s' is limited to %s, %s".formatted(name, limit, why));
+  }
+
+  List<String> grants() {
+    return credential().getGrantsList();
   }
 
   private List<String> stacks() {

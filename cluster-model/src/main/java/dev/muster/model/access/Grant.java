@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.muster.api.v1.FileKind;
 import dev.muster.model.ApiException;
 import dev.muster.rules.ContainerSettingsNormalizer;
+import dev.muster.rules.VolumeDriverGrants;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Locale;
@@ -17,7 +18,6 @@ import java.util.Locale;
  * @param value empty for a kind that takes none
  */
 public record Grant(Kind kind, String value) {
-  static final String READ_ONLY = ":ro";
   private static final int MAX_LENGTH = 1_024;
 
   /** Named after the key in a stack file, where there is one. */
@@ -105,13 +105,14 @@ public record Grant(Kind kind, String value) {
     return (kind == FileKind.FILE_KIND_CONFIG ? Kind.CONFIG : Kind.SECRET).of(name);
   }
 
-  /** A path that may be written may be read too. */
+  /** Reads a grant that Muster has worded. Its value may be one that no admin could grant. */
+  static Grant ofNeeded(String text) {
+    String[] parts = text.split(":", 2);
+    return Kind.valueOf(parts[0].toUpperCase(Locale.ROOT)).of(parts[1]);
+  }
+
   boolean isCoveredBy(Collection<String> granted) {
-    String text = toString();
-    return granted.contains(text)
-        || (kind == Kind.PATH
-            && text.endsWith(READ_ONLY)
-            && granted.contains(text.substring(0, text.length() - READ_ONLY.length())));
+    return VolumeDriverGrants.isCovered(toString(), granted);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.muster.model.access;
 
-import dev.muster.store.v1.VolumeUser;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static java.util.stream.Collectors.toSet;
@@ -12,10 +11,11 @@ import dev.muster.model.access.Grant.Kind;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.VolumeDriverComparison;
+import dev.muster.rules.VolumeDriverGrants;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.VolumeDriver;
-import java.util.Collections;
+import dev.muster.store.v1.VolumeUser;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,12 +23,6 @@ import java.util.stream.Stream;
 
 /** Finds the host paths and the volumes that a deployer's service needs a grant to mount. */
 record MountGrants(CallerScope scope, String stack, ServiceSpec spec) {
-  private static final Set<String> BIND_FLAGS = Set.of("bind", "rbind");
-
-  // "rw" undoes "ro", and the recursive flags bring in the mounts below, which stay writable.
-  private static final Set<String> READ_ONLY_BIND_FLAGS =
-      Set.of("bind", "ro", "defaults", "nosuid", "nodev", "noexec", "noatime", "relatime");
-
   /** A volume that a service mounts, or has left its data in. */
   private record VolumeUse(TemplatedText name, boolean inScope) {}
 
@@ -38,7 +32,7 @@ record MountGrants(CallerScope scope, String stack, ServiceSpec spec) {
     if (mount.getType() == MOUNT_TYPE_BIND) {
       // Relabelling for SELinux changes the host's files.
       boolean onlyReads = mount.getReadOnly() && mount.getBind().getSelinux().isEmpty();
-      return Stream.of(path(source.text(), onlyReads));
+      return Stream.of(Grant.ofNeeded(VolumeDriverGrants.path(source.text(), onlyReads)));
     }
     if (mount.getType() != MOUNT_TYPE_VOLUME) return Stream.of();
     VolumeDriver declared =
@@ -60,28 +54,8 @@ record MountGrants(CallerScope scope, String stack, ServiceSpec spec) {
     return TemplatedText.of(text, stack, spec);
   }
 
-  private static Grant path(String path, boolean onlyReads) {
-    // A writable path whose own name ends in ":ro" must not pass for a read-only one.
-    String plain = path.endsWith(Grant.READ_ONLY) ? path + ":rw" : path;
-    return Kind.PATH.of(onlyReads ? plain + Grant.READ_ONLY : plain);
-  }
-
-  /**
-   * The local driver passes its options to mount(2), so they can name anything on the host. Only
-   * they can make a bind read-only, since the volume outlasts the mount that created it.
-   */
   private static Stream<Grant> driver(VolumeDriver driver) {
-    if (!driver.getName().isEmpty()) return Stream.of(Kind.DRIVER.of(driver.getName()));
-    if (driver.getOptionsCount() == 0) return Stream.of();
-    String type = driver.getOptionsOrDefault("type", "");
-    String device = driver.getOptionsOrDefault("device", "");
-    var options = new TemplatedText(driver.getOptionsOrDefault("o", ""));
-    List<String> flags = List.of(options.text().split(",", -1));
-    Grant asBind = path(device, flags.contains("ro") && READ_ONLY_BIND_FLAGS.containsAll(flags));
-    Grant asFileSystem = Kind.DRIVER_OPTS.of(type + ":" + device);
-    if (!options.isLiteral()) return Stream.of(asBind, asFileSystem);
-    if (!Collections.disjoint(flags, BIND_FLAGS)) return Stream.of(asBind);
-    return type.equals("tmpfs") ? Stream.of() : Stream.of(asFileSystem);
+    return VolumeDriverGrants.needed(driver).stream().map(Grant::ofNeeded);
   }
 
   /** An engine mounts an existing volume as it is, whatever the mount says of it. */

@@ -1,8 +1,6 @@
 package dev.muster.model.access;
 
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
-import dev.muster.model.change.Rollbacks;
-import dev.muster.store.v1.RevisionRecord;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.FileKind;
@@ -13,6 +11,7 @@ import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.access.Grant.Kind;
+import dev.muster.model.change.Rollbacks;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -22,6 +21,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.Write;
 import dev.muster.trust.CertificateIdentity;
 import java.util.HashMap;
@@ -59,13 +59,19 @@ public final class ScopeGuard {
     this.view = scope.view();
   }
 
-  /** Wraps a decision, so that it fails if its writes leave the caller's scope. */
+  /**
+   * Wraps a decision, so that it fails if its writes leave the caller's scope, and otherwise
+   * carries the limits that nodes enforce.
+   */
   public static <T> Function<Proposal, T> around(
       CertificateIdentity caller, Function<Proposal, T> decision) {
     return proposal -> {
       T result = decision.apply(proposal);
       var scope = CallerScope.of(proposal.view(), caller);
-      if (scope.isLimited()) new ScopeGuard(scope).checkWrites(proposal);
+      if (scope.isLimited()) {
+        new ScopeGuard(scope).checkWrites(proposal);
+        DeployerLimitRecorder.record(scope, proposal);
+      }
       return result;
     };
   }
@@ -172,7 +178,8 @@ public final class ScopeGuard {
    * The caller can make its change fail whenever it likes. So the revision that Muster would then
    * bring back needs the same grants as a rollback by hand.
    */
-  private void checkAutomaticRollback(Proposal proposal, ServiceView service, boolean startsRollout) {
+  private void checkAutomaticRollback(
+      Proposal proposal, ServiceView service, boolean startsRollout) {
     boolean onFailure =
         startsRollout
             && !service.rollingBack()

@@ -98,6 +98,7 @@ final class AssignmentTemplates {
             .addAllDeclaredVolumes(
                 VolumeConflicts.declared(revision).stream().map(Mount::getTarget).toList())
             .setGlobal(ServiceSpecs.isGlobal(spec));
+    if (revision.hasVolumeGrants()) template.setVolumeGrants(revision.getVolumeGrants());
     for (FileMount file : template.getTask().getFilesList())
       template.addContents(
           revision.getContentsOrDefault(ObjectNames.file(file.getKind(), file.getName()), ""));

@@ -219,10 +219,12 @@ public final class ServiceDirectory {
     if (service.removed()) return presence.build();
     if (service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR)
       presence.setVirtualIp(network.getVirtualIpsOrDefault(service.name(), ""));
-    return presence
-        .addNames(service.name())
-        .addAllNames(new TreeSet<>(attachment.getAliasesList()))
-        .build();
+    presence.addNames(service.name());
+    for (String alias : new TreeSet<>(attachment.getAliasesList())) {
+      presence.addNames(alias);
+      if (service.yields(attachment.getNetwork(), alias)) presence.addYieldingNames(alias);
+    }
+    return presence.build();
   }
 
   private Endpoint endpoint(ServiceView service, TaskView task) {

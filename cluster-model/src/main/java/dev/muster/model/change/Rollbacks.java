@@ -105,6 +105,7 @@ public final class Rollbacks {
                 RollbackRecord.newBuilder()
                     .setToRevision(target.getNumber())
                     .setPolicy(ServiceSpecs.rollbackPolicy(target.getSpec())));
+    if (target.hasVolumeGrants()) draft.setVolumeGrants(target.getVolumeGrants());
     return target.hasSent() ? draft.setSent(target.getSent()) : draft;
   }
 

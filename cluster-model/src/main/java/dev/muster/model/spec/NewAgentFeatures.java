@@ -1,5 +1,8 @@
 package dev.muster.model.spec;
 
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.rules.FileTemplates;
 import dev.muster.rules.VolumeSubpaths;
@@ -19,9 +22,17 @@ public final class NewAgentFeatures {
     if (VolumeSubpaths.usedBy(template)) return Optional.of("subpath");
     if (!template.getNetworkOf().isEmpty()) return Optional.of("network_mode: service:");
     if (template.getVolumesFromCount() > 0) return Optional.of("volumes_from");
+    // Such an agent neither reports nor checks what an existing volume leads to.
+    if (revision.hasVolumeGrants()
+        && template.getMountsList().stream().anyMatch(NewAgentFeatures::isNamedVolume))
+      return Optional.of("volumes");
     return revision.getContentsMap().values().stream()
         .filter(FileTemplates::isTemplate)
         .findFirst()
         .map(content -> "template_driver");
+  }
+
+  private static boolean isNamedVolume(Mount mount) {
+    return mount.getType() == MOUNT_TYPE_VOLUME && !mount.getSource().isEmpty();
   }
 }

@@ -16,6 +16,7 @@ import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.time.Instant;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -64,6 +65,16 @@ public record ServiceView(ServiceRecord record) {
   /** The names of the networks that the current revision attaches to. */
   public List<String> networks() {
     return ServiceSpecs.networks(spec());
+  }
+
+  /** Whether other stacks get this alias only while no other service has the name. */
+  public boolean yields(String network, String alias) {
+    return record.getYieldingAliasesList().contains(aliasKey(network, alias));
+  }
+
+  /** How the record lists an alias on one network. */
+  public static String aliasKey(String network, String alias) {
+    return network + "/" + alias.toLowerCase(Locale.ROOT);
   }
 
   /** Whether the service has an ingress port, which every node listens on. */

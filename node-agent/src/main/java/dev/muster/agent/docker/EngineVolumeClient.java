@@ -4,6 +4,7 @@ import static dev.muster.agent.docker.EngineConnection.escape;
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.agent.docker.EngineJson.objectsAt;
 import static dev.muster.agent.engine.EngineException.refused;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.api.v1.PathKind.PATH_KIND_EMPTY_FOLDER;
 import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
 import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
@@ -17,6 +18,7 @@ import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.PathKind;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.VolumeDriverComparison;
+import dev.muster.rules.VolumeDriverGrants;
 import dev.muster.rules.VolumeSubpaths;
 import dev.muster.store.v1.VolumeDriver;
 import io.vertx.core.json.JsonArray;
@@ -72,15 +74,20 @@ record EngineVolumeClient(EngineConnection docker) {
       throw refused("a volume's subpath needs Docker " + VolumeSubpaths.FIRST_ENGINE);
     for (Mount mount : template.getTask().getMountsList()) {
       String name = mount.getSource();
-      if (!mount.getVolume().getExternal()
-          && !template.getDeclaredVolumesList().contains(mount.getTarget())) continue;
+      boolean declared = template.getDeclaredVolumesList().contains(mount.getTarget());
+      boolean limited =
+          template.hasVolumeGrants() && mount.getType() == MOUNT_TYPE_VOLUME && !name.isEmpty();
+      if (!mount.getVolume().getExternal() && !declared && !limited) continue;
       Optional<VolumeDriver> found =
           docker.find("/volumes/" + escape(name)).map(EngineVolumeClient::driver);
+      if (limited && !declared) found.ifPresent(driver -> requireGrants(template, name, driver));
       VolumeDriver wanted = VolumeDriverComparison.of(mount.getVolume());
       if (mount.getVolume().getExternal()) {
         if (found.isEmpty())
           throw volumeError(name, "is declared external, but does not exist on this node");
-      } else if (found.isPresent() && !VolumeDriverComparison.satisfies(found.get(), wanted)) {
+      } else if (declared
+          && found.isPresent()
+          && !VolumeDriverComparison.satisfies(found.get(), wanted)) {
         throw volumeError(
             name,
             VolumeDriverComparison.describeMismatch(
@@ -89,6 +96,19 @@ record EngineVolumeClient(EngineConnection docker) {
                 + ". "
                 + VolumeDriverComparison.remedy(name));
       }
+    }
+  }
+
+  /**
+   * The managers judged a deployer's volumes by the last reports, which may have lacked this one.
+   */
+  private static void requireGrants(Template template, String volume, VolumeDriver found) {
+    for (String grant : VolumeDriverGrants.needed(VolumeDriverComparison.masked(found))) {
+      if (!VolumeDriverGrants.isCovered(grant, template.getVolumeGrants().getGrantsList()))
+        throw volumeError(
+            volume,
+            "needs the grant %s on this node, which the service's deployer lacked. Once an admin has granted it, restart the service with that credential"
+                .formatted(grant));
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.agent.docker;
 
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -13,6 +14,7 @@ import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
+import dev.muster.api.v1.Mount;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import io.vertx.core.Future;
@@ -33,6 +35,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -93,6 +96,34 @@ class DockerEngineTest {
 
     answer(CREATE, 409, "a volume named data already exists with another driver");
     assertThat(error(engine.create(PLAN, "web:1", 1)).kind()).isEqualTo(EngineError.Kind.REFUSED);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aDeployersVolumeIsMountedOnlyIfItsGrantsCoverWhatTheEngineHas(boolean external) {
+    answer(
+        "GET /volumes/data",
+        200,
+        "{\"Driver\":\"local\",\"Options\":{\"o\":\"bind\",\"device\":\"/srv\"}}");
+    answer(CREATE, 201, "{}");
+    Template.Builder template = Template.newBuilder();
+    Mount.Builder mount = template.getTaskBuilder().addMountsBuilder().setType(MOUNT_TYPE_VOLUME);
+    mount.setSource("data").setTarget("/x").getVolumeBuilder().setExternal(external);
+    Supplier<Future<?>> create =
+        () ->
+            engine.create(
+                new ContainerCreateSpec(PLAN.task(), template.build(), List.of(), List.of()),
+                "web:1",
+                1);
+
+    template.getVolumeGrantsBuilder().addGrants("path:/srv:ro");
+    assertThat(error(create.get()).message()).contains("volume data needs the grant path:/srv on");
+    assertThat(requests).noneMatch(request -> request.contains("/containers/create"));
+
+    template.getVolumeGrantsBuilder().addGrants("path:/srv");
+    create.get().await();
+    template.clearVolumeGrants();
+    create.get().await();
   }
 
   @Test

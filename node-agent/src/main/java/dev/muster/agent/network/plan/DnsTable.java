@@ -16,14 +16,17 @@ import java.util.stream.Stream;
  * @param clients the tasks that may send queries, by address
  * @param names by network, then by name in lower case
  * @param stackNames the same for the services of each stack alone, by stack
+ * @param yieldingNames like names, for the aliases that deployers chose, which names lacks
  */
 public record DnsTable(
     Map<String, String> subnets,
     Map<String, Client> clients,
     Map<String, Map<String, Addresses>> names,
-    Map<String, Map<String, Map<String, Addresses>>> stackNames)
+    Map<String, Map<String, Map<String, Addresses>>> stackNames,
+    Map<String, Map<String, Addresses>> yieldingNames)
     implements Serializable {
-  public static final DnsTable EMPTY = new DnsTable(Map.of(), Map.of(), Map.of(), Map.of());
+  public static final DnsTable EMPTY =
+      new DnsTable(Map.of(), Map.of(), Map.of(), Map.of(), Map.of());
 
   /** The prefix that makes a service's name resolve to its tasks' own addresses. */
   public static final String TASKS_PREFIX = "tasks.";
@@ -57,7 +60,8 @@ public record DnsTable(
   /**
    * Resolves a name for a client. Empty if the client's networks have no such name; an empty list
    * if the name has no address just now. The client's own stack answers first, so that no other
-   * stack on a shared network can draw its traffic.
+   * stack on a shared network can draw its traffic. A deployer's alias answers last, so that taking
+   * a name first gains nothing.
    *
    * <p>Starting tasks are shown only to their peers, which could otherwise wait for each other for
    * ever. A task's peers are its service's other replicas and, under {@link #TASKS_PREFIX}, any
@@ -70,6 +74,7 @@ public record DnsTable(
     String wanted = name.toLowerCase(Locale.ROOT);
     return find(stackNames.getOrDefault(client.stack(), Map.of()), client, wanted)
         .or(() -> find(names, client, wanted))
+        .or(() -> find(yieldingNames, client, wanted))
         .map(found -> visible(found, client, wanted, askedBeforeHealthy));
   }
 

@@ -27,6 +27,7 @@ final class DnsTableBuilder {
   private final Map<String, DnsTable.Client> clients = new HashMap<>();
   private final Map<String, Map<String, Addresses>> names = new HashMap<>();
   private final Map<String, Map<String, Map<String, Addresses>>> stackNames = new HashMap<>();
+  private final Map<String, Map<String, Addresses>> yieldingNames = new HashMap<>();
 
   /** The stack of each service, by its full name in lower case. */
   private final Map<String, String> stackByService = new HashMap<>();
@@ -45,7 +46,7 @@ final class DnsTableBuilder {
     addAttachedContainers();
     Map<String, String> subnets = new HashMap<>();
     joined.forEach((name, network) -> subnets.put(name, network.getSubnet()));
-    return new DnsTable(subnets, clients, names, stackNames);
+    return new DnsTable(subnets, clients, names, stackNames, yieldingNames);
   }
 
   private void addService(DirectoryEntry entry, NetworkPresence presence) {
@@ -56,12 +57,10 @@ final class DnsTableBuilder {
             TrafficPlanner.leases(endpoints.stream().filter(planner::ready), network),
             TrafficPlanner.leases(endpoints.stream().filter(planner::starting), network));
     for (String name : presence.getNamesList()) {
-      add(
-          entry,
-          network,
-          name,
-          presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp()));
-      add(entry, network, DnsTable.TASKS_PREFIX + name, tasks);
+      var shared = presence.getYieldingNamesList().contains(name) ? yieldingNames : names;
+      Addresses own = presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp());
+      add(shared, entry, network, name, own);
+      add(shared, entry, network, DnsTable.TASKS_PREFIX + name, tasks);
     }
   }
 
@@ -86,9 +85,9 @@ final class DnsTableBuilder {
               List.copyOf(entry.getNameServersList()),
               mayForward));
       Addresses address = only(lease.getAddress());
-      add(entry, lease.getNetwork(), endpoint.getName(), address);
+      add(names, entry, lease.getNetwork(), endpoint.getName(), address);
       if (!endpoint.getHostname().isEmpty() && !hostnameTaken)
-        add(entry, lease.getNetwork(), endpoint.getHostname(), address);
+        add(names, entry, lease.getNetwork(), endpoint.getHostname(), address);
     }
   }
 
@@ -104,11 +103,16 @@ final class DnsTableBuilder {
         .toList();
   }
 
-  private void add(DirectoryEntry entry, String network, String name, Addresses addresses) {
+  private void add(
+      Map<String, Map<String, Addresses>> shared,
+      DirectoryEntry entry,
+      String network,
+      String name,
+      Addresses addresses) {
     String stack = entry.getStack();
     if (!stack.isEmpty())
       add(stackNames.computeIfAbsent(stack, first -> new HashMap<>()), network, name, addresses);
-    if (!isOthersFullName(entry, name)) add(names, network, name, addresses);
+    if (!isOthersFullName(entry, name)) add(shared, network, name, addresses);
   }
 
   /** An alias may be older than the service that it names, so a deploy cannot always refuse it. */
@@ -156,6 +160,8 @@ final class DnsTableBuilder {
               network, first -> Set.copyOf(names.getOrDefault(network, Map.of()).keySet()));
       lease.getNamesList().stream()
           .filter(alias -> !ofServices.contains(lowerCase(alias)))
+          .filter(
+              alias -> !yieldingNames.getOrDefault(network, Map.of()).containsKey(lowerCase(alias)))
           .forEach(alias -> add(names, network, alias, only(lease.getAddress())));
     }
   }

@@ -224,6 +224,19 @@ class TrafficPlannerTest {
   }
 
   @Test
+  void aDeployersAliasAnswersOtherStacksOnlyWhileNoOtherServiceHasIt() {
+    task("a", "far", "10.9.0.3", SERVING_YES);
+    service("early", "db", "net", "10.9.0.5").addYieldingNames("db");
+    assertThat(lookUp("10.9.0.3", "db")).contains(List.of("10.9.0.5"));
+
+    service("store", "db", "net", "10.9.0.7");
+    assertThat(lookUp("10.9.0.3", "db")).contains(List.of("10.9.0.7"));
+
+    web.setStack("early");
+    assertThat(lookUp("10.9.0.3", "db")).contains(List.of("10.9.0.5"));
+  }
+
+  @Test
   void otherStacksShareAnAliasButNotAFullName() {
     task("a", "far", "10.9.0.3", SERVING_YES);
     service("blog", "db", "net", "10.9.0.5");
