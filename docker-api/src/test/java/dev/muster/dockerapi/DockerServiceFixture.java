@@ -32,7 +32,8 @@ import dev.muster.rules.Subnet;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.SwarmLogin;
 import dev.muster.store.v1.SwarmService;
-import dev.muster.trust.Pem;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.Keyring;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -48,6 +49,7 @@ import java.util.function.Function;
  * Muster deploy.
  */
 final class DockerServiceFixture {
+  private static final Keyring KEYS = Keyring.of(CertificateAuthority.create("test"));
   static final String NAME = "shop_web";
 
   final ClusterView view = new ClusterView();
@@ -62,7 +64,7 @@ final class DockerServiceFixture {
           new Random(1),
           Subnet.parse(SubnetAllocator.DEFAULT_POOL),
           /* mtu= */ 0,
-          new SecretCipher(Pem.newKeys().getPrivate()));
+          new SecretCipher(() -> KEYS));
 
   DockerServiceFixture() {
     edit(

@@ -39,7 +39,8 @@ import dev.muster.scheduler.plan.Scheduler;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.trust.Pem;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.Keyring;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -54,10 +55,11 @@ import java.util.function.Function;
  * it.
  */
 final class ModelCluster {
+  private static final Keyring KEYS = Keyring.of(CertificateAuthority.create("test"));
   static final ReaperConfig REAPER_CONFIG = new ReaperConfig(Duration.ofSeconds(60), 2);
   private static final Duration TICK = Duration.ofMillis(500);
   private static final int MAX_DECISIONS = 2_000;
-  private static final SecretCipher CIPHER = new SecretCipher(Pem.newKeys().getPrivate());
+  private static final SecretCipher CIPHER = new SecretCipher(() -> KEYS);
 
   final ModelLedger ledger = new ModelLedger();
   final ClusterView view = ledger.view;

@@ -28,9 +28,13 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.Keyring;
+import dev.muster.trust.TlsCredentials;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.PrivateKey;
+import java.security.cert.X509Certificate;
 import java.security.spec.EdECPrivateKeySpec;
 import java.security.spec.NamedParameterSpec;
 import java.time.Duration;
@@ -45,7 +49,8 @@ import java.util.function.Function;
 /** Simulated users, who send random commands to the gateway and wait for the results of some. */
 final class SimUsers {
   private static final BatchAuthor USER = new BatchAuthor("user", true);
-  private static final SecretCipher VAULT = new SecretCipher(fixedKey());
+  private static final Keyring KEYS = fixedKeys();
+  private static final SecretCipher VAULT = new SecretCipher(() -> KEYS);
 
   /** The slots for which a user has given up the promises about data. */
   final Set<String> abandoned = new HashSet<>();
@@ -176,6 +181,12 @@ final class SimUsers {
   }
 
   /** Contents are named by a keyed hash, so a new key would give another run. */
+  /** Contents are named by the key, so a random one would make two runs of a seed differ. */
+  private static Keyring fixedKeys() {
+    X509Certificate any = CertificateAuthority.create("simulation").certificate();
+    return Keyring.of(new CertificateAuthority(new TlsCredentials(any, any, fixedKey())));
+  }
+
   private static PrivateKey fixedKey() {
     try {
       return KeyFactory.getInstance("Ed25519")

@@ -5,12 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.protobuf.ByteString;
 import dev.muster.store.v1.ContentRecord;
 import dev.muster.trust.AesGcm;
+import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.Keyring;
 import dev.muster.trust.Sha256Digests;
 import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
 import java.util.HexFormat;
-import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -26,16 +26,11 @@ public final class SecretCipher {
   private static final int NAME_BYTES = 16;
   private static final int KEY_ID_BYTES = 8;
 
-  private final Supplier<List<PrivateKey>> authorityKeys;
-
-  public SecretCipher(PrivateKey authorityKey) {
-    authorityKeys = () -> List.of(authorityKey);
-  }
+  private final Supplier<Keyring> keyring;
 
   /** Follows a keyring that a rotation may replace. */
   public SecretCipher(Supplier<Keyring> keyring) {
-    authorityKeys =
-        () -> keyring.get().authorities().stream().map(one -> one.credentials().key()).toList();
+    this.keyring = keyring;
   }
 
   /**
@@ -62,7 +57,8 @@ public final class SecretCipher {
   /** Decrypts a content. Empty if it was encrypted with another key, or is damaged. */
   public Optional<ByteString> decrypt(ContentRecord content) {
     String error = "";
-    for (PrivateKey root : authorityKeys.get()) {
+    for (CertificateAuthority authority : keyring.get().authorities()) {
+      PrivateKey root = authority.credentials().key();
       try {
         return Optional.of(cipher(root).open(content.getName(), content.getSealed()));
       } catch (GeneralSecurityException e) {
@@ -79,7 +75,7 @@ public final class SecretCipher {
   }
 
   private PrivateKey sealingRoot() {
-    return authorityKeys.get().get(0);
+    return keyring.get().serving().credentials().key();
   }
 
   private static String keyId(PrivateKey root) {

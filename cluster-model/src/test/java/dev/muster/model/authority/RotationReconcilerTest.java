@@ -1,6 +1,5 @@
 package dev.muster.model.authority;
 
-import dev.muster.model.view.NodeView;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_REACHABLE;
 import static dev.muster.api.v1.RotationStage.ROTATION_STAGE_PREPARING;
@@ -25,6 +24,7 @@ import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.LoginOwner;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.ClusterRecord;
@@ -86,7 +86,7 @@ class RotationReconcilerTest {
     assertThat(status().getStage()).isEqualTo(ROTATION_STAGE_UNSPECIFIED);
     assertThat(status().getPendingList()).isEmpty();
     assertThat(keyrings.values()).containsOnly(Keyring.of(NEW));
-    var stolen = new SecretCipher(OLD.credentials().key());
+    var stolen = new SecretCipher(() -> Keyring.of(OLD));
     assertThat(view.all(RecordKind.CONTENT))
         .hasSize(7)
         .allMatch(content -> cipher.decrypt(content).isPresent())

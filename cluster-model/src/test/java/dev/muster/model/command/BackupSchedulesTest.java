@@ -10,7 +10,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.trust.Pem;
+import dev.muster.trust.Keyring;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class BackupSchedulesTest {
   private final ClusterView view = new ClusterView();
-  private final SecretCipher cipher = new SecretCipher(Pem.newKeys().getPrivate());
+  private final SecretCipher cipher = new SecretCipher(() -> Keyring.of(SampleRecords.AUTHORITY));
 
   @ParameterizedTest
   @CsvSource({

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.RemoveRegistryRequest;
+import dev.muster.model.SampleRecords;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.LoginOwner;
 import dev.muster.model.view.Proposal;
@@ -19,7 +20,7 @@ import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.CredentialRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.Write;
-import dev.muster.trust.Pem;
+import dev.muster.trust.Keyring;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +34,7 @@ class RegistryLoginsTest {
   private static final String REGISTRY = "r.test";
 
   private final ClusterView view = new ClusterView();
-  private final SecretCipher cipher = new SecretCipher(Pem.newKeys().getPrivate());
+  private final SecretCipher cipher = new SecretCipher(() -> Keyring.of(SampleRecords.AUTHORITY));
   private final RegistryLogins logins = new RegistryLogins(view, cipher);
   private final StringBuilder everythingWritten = new StringBuilder();
   private final List<String> warnings = new ArrayList<>();

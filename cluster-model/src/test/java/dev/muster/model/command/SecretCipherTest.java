@@ -3,15 +3,18 @@ package dev.muster.model.command;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.muster.model.SampleRecords;
 import dev.muster.store.v1.ContentRecord;
-import dev.muster.trust.Pem;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.Keyring;
 import org.junit.jupiter.api.Test;
 
 class SecretCipherTest {
   private static final ByteString CONTENT = ByteString.copyFromUtf8("hunter2");
 
-  private final SecretCipher vault = new SecretCipher(Pem.newKeys().getPrivate());
-  private final SecretCipher other = new SecretCipher(Pem.newKeys().getPrivate());
+  private final SecretCipher vault = new SecretCipher(() -> Keyring.of(SampleRecords.AUTHORITY));
+  private final Keyring otherKeys = Keyring.of(CertificateAuthority.create("other"));
+  private final SecretCipher other = new SecretCipher(() -> otherKeys);
 
   @Test
   void aContentOpensOnlyUnderItsOwnKeyAndName() {

@@ -16,7 +16,8 @@ import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.NodeRole;
 import dev.muster.rules.AssignmentDeltas;
 import dev.muster.store.v1.ClusterRecord;
-import dev.muster.trust.Pem;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.Keyring;
 import io.vertx.core.Future;
 import io.vertx.grpc.server.GrpcServerResponse;
 import java.lang.reflect.Proxy;
@@ -27,10 +28,11 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class AgentSessionTest {
+  private static final Keyring KEYS = Keyring.of(CertificateAuthority.create("test"));
   private static final ByteString SECRET = ByteString.copyFromUtf8("hunter2");
 
   private final ClusterView view = new ClusterView();
-  private final SecretCipher cipher = new SecretCipher(Pem.newKeys().getPrivate());
+  private final SecretCipher cipher = new SecretCipher(() -> KEYS);
   private final List<GatewayMessage> sent = new ArrayList<>();
 
   @Test

@@ -36,6 +36,7 @@ import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.JoinTokens;
+import dev.muster.trust.Keyring;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
@@ -76,7 +77,7 @@ class NodeAccessTest {
   @Test
   void aNodeGetsOnlyItsOwnTasksSecretsAndReportsOnNoOthers() {
     LedgerReplica replica = gateway.replica();
-    var vault = new SecretCipher(AUTHORITY.credentials().key());
+    var vault = new SecretCipher(() -> Keyring.of(AUTHORITY));
     var proposal = new Proposal(replica.view(), Instant.now());
     new SecretAndConfigChanges(proposal, vault)
         .set(
