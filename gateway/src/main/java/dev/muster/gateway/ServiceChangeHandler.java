@@ -1,0 +1,93 @@
+package dev.muster.gateway;
+
+import static dev.muster.gateway.api.ApiHandler.unary;
+import static io.vertx.core.Future.succeededFuture;
+
+import com.google.protobuf.Message;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.ListProblemsRequest;
+import dev.muster.api.v1.ListProblemsResponse;
+import dev.muster.api.v1.RemoveStackRequest;
+import dev.muster.api.v1.RollbackStackRequest;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.gateway.api.ApiHandler;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.command.ChangeContext;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.command.StackRollback;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.view.ClusterView;
+import dev.muster.state.commit.CommitQueue;
+import dev.muster.trust.CertificateIdentity;
+import io.vertx.core.Future;
+import java.time.Instant;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+
+/**
+ * Serves the calls that change services and stacks, and the one that says why they were refused.
+ */
+record ServiceChangeHandler(
+    ClusterView view,
+    CommitQueue commits,
+    DeployHandler deploys,
+    ChangeContext context,
+    RefusedCommandLog refusedCommands) {
+  /**
+   * Serves a call by committing one decision, and remembers a refusal under the target's name, for
+   * `muster why`.
+   */
+  <Q extends Message> ApiHandler change(
+      Q type, Function<Q, String> target, BiFunction<ServiceChanges, Q, ChangeResponse> change) {
+    return unary(
+        type,
+        (caller, request) -> {
+          String service = target.apply(request);
+          return refusedCommands.track(
+              QueryTarget.service(scope(caller), service).stack(),
+              service,
+              commits.submitAs(
+                  caller, proposal -> change.apply(new ServiceChanges(proposal), request)));
+        });
+  }
+
+  Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
+    return refusedCommands.track(request.getStack(), deploys.deploy(caller, request));
+  }
+
+  Future<ChangeResponse> rollBackStack(CertificateIdentity caller, RollbackStackRequest request) {
+    String stack = request.getStack();
+    QueryTarget.stack(scope(caller), stack);
+    return refusedCommands.track(
+        stack,
+        commits.submitAs(caller, proposal -> new StackRollback(proposal, stack).decide(context)));
+  }
+
+  Future<ChangeResponse> removeStack(CertificateIdentity caller, RemoveStackRequest request) {
+    String stack = request.getStack();
+    return refusedCommands.track(
+        stack,
+        commits.submitAs(
+            caller, proposal -> new ServiceChanges(proposal, scope(caller)).removeStack(stack)));
+  }
+
+  Future<ListProblemsResponse> listProblems(
+      CertificateIdentity caller, ListProblemsRequest request) {
+    CallerScope scope = scope(caller);
+    String target = request.getTarget();
+    List<ServiceProblem> refusals = refusedCommands.refusalsOf(scope, target);
+    // If a stack's first deploy was refused, the stack does not exist and cannot be queried.
+    ListProblemsResponse known =
+        refusals.isEmpty() || QueryTarget.find(scope, target).isPresent()
+            ? new ClusterQueries(scope).problems(target, Instant.now())
+            : ListProblemsResponse.getDefaultInstance();
+    return succeededFuture(known.toBuilder().addAllProblems(refusals).build());
+  }
+
+  private CallerScope scope(CertificateIdentity caller) {
+    return CallerScope.of(view, caller);
+  }
+}
