@@ -117,8 +117,8 @@ final class GatewaySession {
 
   private void report(boolean onHeartbeat) {
     if (out == null || out.writeQueueFull()) return;
-    Optional<NodeStatus> node = workload.nodeStatus();
-    List<TaskStatus> tasks = workload.taskStatuses();
+    Optional<NodeStatus> node = workload.reporter().nodeStatus();
+    List<TaskStatus> tasks = workload.reporter().taskStatuses();
     reportDeferred = !onHeartbeat && reporter.canWait(tasks, node);
     if (!reportDeferred)
       reporter
@@ -177,7 +177,10 @@ final class GatewaySession {
               .inspectPaths(message.getPathsRequest())
               .onSuccess(reply -> send(AgentMessage.newBuilder().setPathsReply(reply)));
       case SCRAPE ->
-          workload.scrape().onSuccess(text -> send(AgentMessage.newBuilder().setMetrics(text)));
+          workload
+              .reporter()
+              .scrape()
+              .onSuccess(text -> send(AgentMessage.newBuilder().setMetrics(text)));
       case LOGS_REQUEST -> TaskLogReader.serve(vertx, workload, logs, message.getLogsRequest());
       case CANCEL_LOGS -> logs.close(message.getCancelLogs().getId());
       case OPEN_EXEC -> ExecRequestHandler.serve(workload, execs, message.getOpenExec().getId());

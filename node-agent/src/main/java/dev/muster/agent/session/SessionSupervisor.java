@@ -110,6 +110,7 @@ public final class SessionSupervisor {
     hello.addAllAuthorities(connector.credentials().current().trustedFingerprints());
     if (inventoryRequested)
       workload
+          .reporter()
           .nodeInventory()
           .ifPresent(
               found ->

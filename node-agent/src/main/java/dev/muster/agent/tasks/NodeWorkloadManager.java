@@ -1,16 +1,9 @@
 package dev.muster.agent.tasks;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
-
-import com.google.common.collect.Maps;
-import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineInventory;
-import dev.muster.agent.engine.EngineInventory.ListedNetwork;
 import dev.muster.agent.engine.EngineMonitor;
 import dev.muster.agent.images.ImageTransfers;
-import dev.muster.agent.images.PullLogins;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.StaleMessageRules;
 import dev.muster.agent.network.DataPlaneController;
@@ -19,45 +12,28 @@ import dev.muster.agent.network.plan.TrafficPlanner;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.JournalRecord;
-import dev.muster.protocol.v1.NetworkAssignment;
-import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.PathsReply;
 import dev.muster.protocol.v1.PathsRequest;
 import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
-import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskCheckpoint;
-import dev.muster.protocol.v1.Template;
-import dev.muster.rules.AgentProtocol;
-import dev.muster.rules.PackageVersion;
-import dev.muster.store.v1.NodeFacts;
-import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
-import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.VolumeDriver;
 import dev.muster.trust.CertificateIdentity;
 import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The core of the agent: applies the node's assignments to its tasks, networks and ingress, and
- * provides the statuses that the session reports.
- */
+/** The core of the agent: applies the node's assignments to its tasks, networks and ingress. */
 public final class NodeWorkloadManager {
   private static final Logger LOG = LoggerFactory.getLogger(NodeWorkloadManager.class);
 
@@ -66,16 +42,12 @@ public final class NodeWorkloadManager {
   private final StrayCollector strays;
   private final ContainerAttacher attacher;
   private final TaskProblemLogger problemLogger;
-  private final Map<String, TaskRunner> runners = new LinkedHashMap<>();
-  private final String address;
-  private final AgentMetrics metrics;
+  private final TaskRunners runners;
+  private final NodeReporter reporter;
   private final ImageTransfers imageTransfers;
   private final Promise<Void> removed = Promise.promise();
   private Runnable onChange = () -> {};
   private Assignments assignments = Assignments.getDefaultInstance();
-  private EngineInventory inventory =
-      new EngineInventory(List.of(), List.of(), Map.of(), List.of(), List.of());
-  private boolean hasInventory;
   private boolean removing;
   private boolean closed;
   private volatile boolean isEngineUp;
@@ -89,11 +61,9 @@ public final class NodeWorkloadManager {
       JournalRecord restored,
       LogArchive logs,
       AgentMetrics metrics) {
-    this.metrics = metrics;
     this.identity = identity;
     problemLogger = new TaskProblemLogger(restored);
     var monitor = new EngineMonitor(context.owner(), drivers.engine(), new EngineObserver());
-    this.address = drivers.address();
     this.imageTransfers = drivers.imageTransfers();
     Ingress ingress = drivers.ingress().apply(this::portsChanged, this::wake);
     var dataPlane =
@@ -119,6 +89,8 @@ public final class NodeWorkloadManager {
             Counter.builder("muster.container.restarts")
                 .description("Containers made in place of a task's earlier one")
                 .register(metrics.registry()));
+    runners = new TaskRunners(shared);
+    reporter = new NodeReporter(identity.name(), shared, runners, strays, drivers, metrics);
     apply(restored.getAssignments(), restored.getTasksList());
   }
 
@@ -153,24 +125,6 @@ public final class NodeWorkloadManager {
   }
 
   /**
-   * What the node runs, for a cluster that was restored from a backup. Empty until there are
-   * assignments or the engine has answered.
-   */
-  public Optional<NodeInventory> nodeInventory() {
-    if (!assignments.hasPosition() && !hasInventory) return Optional.empty();
-    NodeInventory.Builder result =
-        NodeInventory.newBuilder()
-            .setAssignments(assignments.toBuilder().clearCredentials().clearServiceLogins());
-    for (var found : inventory.containers())
-      result
-          .addContainersBuilder()
-          .setId(found.id())
-          .setName(found.name())
-          .setTaskId(found.taskId());
-    return Optional.of(result.build());
-  }
-
-  /**
    * Handles the node's removal: deletes all that it holds for the cluster but volumes and images.
    */
   public void removeNode() {
@@ -191,44 +145,6 @@ public final class NodeWorkloadManager {
     return removed.future();
   }
 
-  /** The statuses in the journal, except those not yet checked against the engine. */
-  public List<TaskStatus> taskStatuses() {
-    return shared.journal().saved().getTasksList().stream()
-        .map(TaskCheckpoint::getStatus)
-        .filter(
-            saved -> task(saved.getTaskId()).filter(task -> task.isReportable(saved)).isPresent())
-        .toList();
-  }
-
-  /** Empty until it is known whether the engine answers. */
-  public Optional<NodeStatus> nodeStatus() {
-    if (!shared.monitor().hasPolled()) return Optional.empty();
-    VolumeDriver local = VolumeDriver.getDefaultInstance();
-    NodeStatus.Builder status =
-        NodeStatus.newBuilder()
-            .setNodeId(identity.name())
-            .addAllVolumes(inventory.volumes().keySet())
-            .putAllVolumeDrivers(Maps.filterValues(inventory.volumes(), one -> !one.equals(local)))
-            .addAllForeignNetworks(inventory.foreignNetworks())
-            .addAllListeners(shared.ingress().listeners())
-            .addAllReleased(shared.ingress().released())
-            .addAllNetworks(inventory.networks().stream().map(ListedNetwork::name).toList())
-            .addAllShippedImages(imageTransfers.keys())
-            .addAllStrays(strays.found());
-    if (hasInventory) status.getAttachmentsBuilder().addAllAttachments(inventory.attachments());
-    shared.monitor().problem().ifPresent(status::setEngineProblem);
-    Optional<NodeFacts> facts = shared.monitor().info();
-    if (facts.isPresent())
-      status.setFacts(
-          facts.get().toBuilder()
-              .setProtocol(AgentProtocol.VERSION)
-              .setPackageVersion(PackageVersion.running().map(PackageVersion::text).orElse(""))
-              .setAddress(address)
-              .setMetricsAddress(metrics.address()));
-    shared.dataPlane().addToStatus(status);
-    return Optional.of(status.build());
-  }
-
   public Future<ResolveReply> resolve(ResolveRequest request) {
     return shared.images().resolve(request);
   }
@@ -237,21 +153,21 @@ public final class NodeWorkloadManager {
     return new BindSourceChecker(engine()).inspectPaths(request);
   }
 
-  public Future<String> scrape() {
-    return Future.fromCompletionStage(metrics.scrape().get().toCompletionStage(), shared.context());
-  }
-
   /** Thread-safe. */
   public boolean isEngineUp() {
     return isEngineUp;
   }
 
   public Optional<TaskRunner> task(String taskId) {
-    return Optional.ofNullable(runners.get(taskId));
+    return runners.find(taskId);
   }
 
   public ContainerEngine engine() {
     return shared.engine();
+  }
+
+  public NodeReporter reporter() {
+    return reporter;
   }
 
   public ContainerAttacher attacher() {
@@ -271,7 +187,7 @@ public final class NodeWorkloadManager {
     closed = true;
     shared.dataPlane().close();
     shared.monitor().close();
-    runners.values().forEach(TaskRunner::close);
+    runners.forEach(TaskRunner::close);
     shared.images().close();
     shared.engine().close();
     return shared
@@ -285,59 +201,19 @@ public final class NodeWorkloadManager {
     boolean first = !assignments.hasPosition();
     shared.files().updateContents(incoming);
     assignments = incoming.toBuilder().clearContents().build();
+    reporter.setAssignments(assignments);
     shared.dataPlane().setAssignments(assignments);
     if (incoming.hasPosition()) shared.images().retainImages(assignments);
     boolean retired = shared.networks().assign(incoming, identity.name());
     attacher.assign(assignments);
-    boolean dropped = reconcileRunners(restored);
+    boolean dropped = runners.reconcile(assignments, restored);
     if (incoming.hasPosition()) shared.logs().retain(listedTasks(incoming));
     applyListeners();
     if (first || retired || dropped || incoming.getSweepCount() > 0) shared.monitor().poll();
   }
 
-  /**
-   * Gives each task's runner its assignment, and closes the runners of unassigned tasks. Returns
-   * whether any were closed.
-   *
-   * @param restored the journal's checkpoints, for tasks that have no runner yet
-   */
-  private boolean reconcileRunners(List<TaskCheckpoint> restored) {
-    var templates = index(assignments.getTemplatesList(), Template::getId);
-    var networks = index(assignments.getNetworksList(), network -> network.getSpec().getName());
-    var checkpoints = index(restored, checkpoint -> checkpoint.getStatus().getTaskId());
-    Set<String> dropped = new HashSet<>(runners.keySet());
-    for (TaskAssignment task : assignments.getTasksList()) {
-      String id = task.getId();
-      dropped.remove(id);
-      Template template = templates.get(task.getTemplateId());
-      if (template == null) {
-        LOG.error("Task {} is assigned without its template", id);
-        continue;
-      }
-      List<NetworkAssignment> attached =
-          template.getTask().getNetworksList().stream()
-              .flatMap(attachment -> Stream.ofNullable(networks.get(attachment.getNetwork())))
-              .toList();
-      var plan =
-          new ContainerCreateSpec(task, template, attached, shared.files().paths(id, template));
-      runners
-          .computeIfAbsent(id, added -> new TaskRunner(shared, plan, checkpoints.get(id)))
-          .assign(plan, PullLogins.of(plan.template(), assignments));
-    }
-    for (String id : dropped) requireNonNull(runners.remove(id)).close();
-    return !dropped.isEmpty();
-  }
-
   private void wake(String taskId) {
     task(taskId).ifPresent(TaskRunner::wake);
-  }
-
-  private List<TaskCheckpoint> checkpoints() {
-    return runners.values().stream().map(TaskRunner::checkpoint).toList();
-  }
-
-  private static <T> Map<String, T> index(List<T> items, Function<T, String> key) {
-    return items.stream().collect(toMap(key, item -> item, (one, duplicate) -> one));
   }
 
   private static Set<String> listedTasks(Assignments incoming) {
@@ -348,7 +224,7 @@ public final class NodeWorkloadManager {
 
   private void applyListeners() {
     List<Port> ownPorts =
-        checkpoints().stream()
+        runners.checkpoints().stream()
             .flatMap(checkpoint -> checkpoint.getStatus().getPortsList().stream())
             .toList();
     shared.ingress().apply(assignments.getListenersList(), assignments.getReleasesList(), ownPorts);
@@ -357,7 +233,7 @@ public final class NodeWorkloadManager {
   private JournalRecord snapshot() {
     return JournalRecord.newBuilder()
         .setAssignments(assignments)
-        .addAllTasks(checkpoints())
+        .addAllTasks(runners.checkpoints())
         .addAllRetiredNetworks(shared.networks().retired())
         .build();
   }
@@ -366,9 +242,8 @@ public final class NodeWorkloadManager {
     if (!closed) {
       problemLogger.logNewProblems(shared.journal().saved());
       applyListeners();
-      Set<String> live =
-          Set.copyOf(Maps.filterValues(runners, task -> !task.isFinished()).keySet());
-      if (assignments.hasPosition()) shared.files().retain(shared.context(), live);
+      if (assignments.hasPosition())
+        shared.files().retain(shared.context(), runners.unfinishedIds());
     }
     onChange.run();
   }
@@ -387,7 +262,7 @@ public final class NodeWorkloadManager {
     public void engineChanged() {
       isEngineUp = shared.monitor().problem().isEmpty();
       shared.dataPlane().engineChanged(isEngineUp);
-      runners.values().forEach(TaskRunner::containerChanged);
+      runners.forEach(TaskRunner::containerChanged);
       onChange.run();
     }
 
@@ -400,18 +275,17 @@ public final class NodeWorkloadManager {
     public Consumer<EngineInventory> polling() {
       // A task or network that was owned when the poll began is not a stray, even if it has been
       // removed since.
-      Set<String> tasksBefore = Set.copyOf(runners.keySet());
+      Set<String> tasksBefore = runners.ids();
       List<String> retiredBefore = shared.networks().retired();
       return found -> {
-        inventory = found;
-        hasInventory = true;
-        Predicate<String> ownsTask = id -> tasksBefore.contains(id) || runners.containsKey(id);
+        reporter.setInventory(found);
+        Predicate<String> ownsTask = id -> tasksBefore.contains(id) || task(id).isPresent();
         if (assignments.hasPosition()) strays.reconcile(found, ownsTask, this::shouldRemove);
         if (removing
             && found.containers().isEmpty()
             && found.networks().isEmpty()
             && shared.dataPlane().isKernelClean()) removed.tryComplete();
-        if (shared.networks().reconcile(retiredBefore, inventory.networks()))
+        if (shared.networks().reconcile(retiredBefore, found.networks()))
           shared.journal().scheduleWrite();
         onChange.run();
       };
