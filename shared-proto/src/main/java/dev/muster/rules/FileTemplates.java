@@ -10,8 +10,8 @@ import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.FileSpec;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.UnaryOperator;
-import java.util.regex.Pattern;
 
 /** Checks and fills in the secrets and configs that have Swarm's template driver. */
 public final class FileTemplates {
@@ -21,7 +21,7 @@ public final class FileTemplates {
   // As with a folder, the suffix of a content's name tells each revision what it mounts.
   private static final String SUFFIX = ".template";
   private static final String SUFFIX_WITH_SECRETS = ".secrets" + SUFFIX;
-  private static final Pattern MAY_CALL_SECRET = Pattern.compile("\\{\\{[^{}]*?\\bsecret\\b");
+  private static final Set<String> LOOKUPS = Set.of("secret", "config", "env");
 
   private FileTemplates() {}
 
@@ -30,11 +30,7 @@ public final class FileTemplates {
     if (!file.getTemplated()) return Optional.empty();
     if (file.hasFolder()) return Optional.of("a folder cannot be a template");
     try {
-      UnaryOperator<String> blank = name -> "";
-      GoTemplate.expandFile(
-          text(file.getContent(), "a template"),
-          PlaceholderExpander.BLANK,
-          Map.of("secret", blank, "config", blank, "env", blank));
+      parse(file.getContent()).expandBlank();
       return Optional.empty();
     } catch (IllegalArgumentException error) {
       return Optional.of(requireNonNull(error.getMessage()));
@@ -44,9 +40,11 @@ public final class FileTemplates {
   /** The suffix for the name of the file's content. Empty if the file is no template. */
   public static String contentSuffix(FileSpec file) {
     if (!file.getTemplated()) return "";
-    return MAY_CALL_SECRET.matcher(file.getContent().toStringUtf8()).find()
-        ? SUFFIX_WITH_SECRETS
-        : SUFFIX;
+    try {
+      return parse(file.getContent()).calls("secret") ? SUFFIX_WITH_SECRETS : SUFFIX;
+    } catch (IllegalArgumentException invalid) {
+      return SUFFIX_WITH_SECRETS;
+    }
   }
 
   public static boolean isTemplate(String contentName) {
@@ -74,8 +72,11 @@ public final class FileTemplates {
             "secret", target -> read(files, FILE_KIND_SECRET, "/run/secrets/", target),
             "config", target -> read(files, FILE_KIND_CONFIG, "/", target),
             "env", name -> GoTemplate.expand(environment.getOrDefault(name, ""), values));
-    return ByteString.copyFromUtf8(
-        GoTemplate.expandFile(text(template, "a template"), values, lookups));
+    return ByteString.copyFromUtf8(parse(template).expand(values, lookups));
+  }
+
+  private static GoTemplate parse(ByteString template) {
+    return GoTemplate.ofFile(text(template, "a template"), LOOKUPS);
   }
 
   private static String read(

@@ -1,82 +1,70 @@
 package dev.muster.rules;
 
-import static dev.muster.rules.GoExpression.QUOTED;
-
 import com.google.common.collect.Maps;
+import dev.muster.rules.GoInterpreter.Run;
+import dev.muster.rules.GoSyntax.Call;
+import dev.muster.rules.GoSyntax.Conditional;
+import dev.muster.rules.GoSyntax.Dot;
+import dev.muster.rules.GoSyntax.Expression;
+import dev.muster.rules.GoSyntax.Field;
+import dev.muster.rules.GoSyntax.Literal;
+import dev.muster.rules.GoSyntax.Node;
+import dev.muster.rules.GoSyntax.Pipeline;
+import dev.muster.rules.GoSyntax.Range;
+import dev.muster.rules.GoSyntax.Text;
 import dev.muster.rules.PlaceholderExpander.Values;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.List;
 import java.util.Map;
-import java.util.TreeSet;
+import java.util.Set;
 import java.util.function.UnaryOperator;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
-/** Expands one string, using the subset of Go's template syntax that stack files need. */
+/**
+ * A text in Go's template syntax: a value of a stack file, or a whole secret or config. Every
+ * method throws an {@link IllegalArgumentException} that says what is wrong and where.
+ */
 final class GoTemplate {
-  private static final Pattern ACTION =
-      Pattern.compile("\\{\\{(-\\s)?(\\s*+" + QUOTED + "\\s*?|[^{}]*?)(\\s-)?}}");
-  private static final Pattern EXPANDABLE =
-      Pattern.compile("^" + QUOTED + "\\z|(?<![\\w.])\\.(Service|Task|Node)\\.");
+  private static final long FILE_WORK = 1_000_000L * GoInterpreter.STEP;
 
-  /** The state of an open "if": in the chosen branch, still looking for it, or past it. */
-  private enum Branch {
-    TAKEN,
-    AWAITED,
-    OVER
-  }
+  /** Smaller, since one stack may hold thousands of values. */
+  private static final long VALUE_WORK = 20_000L * GoInterpreter.STEP;
 
-  private enum Mode {
-    VALUE,
-    PREVIEW,
-    FILE
-  }
+  private static final Expression LABELS = new Field(new Field(new Dot(), "Service"), "Labels");
 
-  private final Values values;
-  private final Map<String, UnaryOperator<String>> lookups;
-  private final Mode mode;
-  private final StringBuilder output = new StringBuilder();
-  private final Deque<Branch> branches = new ArrayDeque<>();
+  private final String text;
+  private final boolean isFile;
+  private final Set<String> lookups;
+  private final GoTemplateParser parser;
+  private final List<Node> nodes;
 
-  private int position;
-
-  private GoTemplate(Values values, Map<String, UnaryOperator<String>> lookups, Mode mode) {
-    this.values = values;
+  private GoTemplate(String text, boolean isFile, Set<String> lookups) {
+    this.text = text;
+    this.isFile = isFile;
     this.lookups = lookups;
-    this.mode = mode;
-  }
-
-  /** Throws an {@link IllegalArgumentException} for unsupported syntax, whatever the values are. */
-  static String expand(String text, Values values) {
-    return text.contains("{{") ? new GoTemplate(values, Map.of(), Mode.VALUE).expand(text) : text;
-  }
-
-  /**
-   * Like {@link #expand}, but leaves all from the first condition, call or missing label as it is.
-   */
-  static String preview(String text, Values values) {
-    return new GoTemplate(values, Map.of(), Mode.PREVIEW).expand(text);
-  }
-
-  /**
-   * Expands a whole file, in which all braces are the template's. An error gives its line and never
-   * quotes it, since the file may be a secret.
-   */
-  static String expandFile(String text, Values values, Map<String, UnaryOperator<String>> lookups) {
-    var template = new GoTemplate(values, lookups, Mode.FILE);
+    parser = new GoTemplateParser(text, isFile, lookups);
     try {
-      return template.expand(text);
-    } catch (IllegalArgumentException error) {
-      long line = text.chars().limit(template.position).filter(each -> each == '\n').count() + 1;
-      String cause =
-          error instanceof GoExpression.UnsupportedException
-              ? "{{...}} cannot be filled in; there are "
-                  + String.join(", ", new TreeSet<>(lookups.keySet()))
-                  + ", "
-                  + GoExpression.syntax()
-              : error.getMessage();
-      throw new IllegalArgumentException("line " + line + " of the template: " + cause);
+      nodes = parser.parse();
+    } catch (GoAction.InvalidException error) {
+      throw located(error);
     }
+  }
+
+  /** Braces that mention no service, task or node are left for another program. */
+  static GoTemplate ofValue(String text) {
+    return new GoTemplate(text, /* isFile= */ false, Set.of());
+  }
+
+  /**
+   * All braces are the template's. An error never quotes the file, which may be a secret.
+   *
+   * @param lookups the names of further functions of one argument
+   */
+  static GoTemplate ofFile(String text, Set<String> lookups) {
+    return new GoTemplate(text, /* isFile= */ true, lookups);
+  }
+
+  /** Fills in a value of a stack file. */
+  static String expand(String text, Values values) {
+    return text.contains("{{") ? ofValue(text).expand(values, Map.of()) : text;
   }
 
   static void checkLength(long characters) {
@@ -85,69 +73,71 @@ final class GoTemplate {
     }
   }
 
-  private String expand(String text) {
-    int at = 0;
-    for (Matcher action = ACTION.matcher(text); action.find(); ) {
-      String expression = action.group(2).strip();
-      if (mode != Mode.FILE && branches.isEmpty() && !EXPANDABLE.matcher(expression).find())
+  String expand(Values values, Map<String, UnaryOperator<String>> functions) {
+    return run(Run.REAL, nodes, values, functions);
+  }
+
+  /** Looks for mistakes in every branch, and returns the text for a task whose values are empty. */
+  String expandBlank() {
+    Map<String, UnaryOperator<String>> blanks = Maps.toMap(lookups, function -> name -> "");
+    run(Run.EVERY_BRANCH, nodes, PlaceholderExpander.BLANK, blanks);
+    return run(Run.BLANK, nodes, PlaceholderExpander.BLANK, blanks);
+  }
+
+  /** Like {@link #expand}, but leaves all from the first block, call or missing label as it is. */
+  String preview(Values values) {
+    for (int at = 0; at < nodes.size(); at++) {
+      Node node = nodes.get(at);
+      if (node instanceof Text || (node instanceof Pipeline printed && isPlain(printed, values)))
         continue;
-      String before = plainText(text, at, action.start());
-      position = action.start();
-      write(action.group(1) == null ? before : before.stripTrailing());
-      if (mode == Mode.PREVIEW && !GoExpression.isPlainValue(expression, values))
-        return output.append(text, action.start(), text.length()).toString();
-      execute(expression);
-      at = action.end();
-      while (action.group(3) != null
-          && at < text.length()
-          && Character.isWhitespace(text.charAt(at))) at++;
+      return run(Run.REAL, nodes.subList(0, at), values, Map.of())
+          + text.substring(opening(node).start());
     }
-    if (!branches.isEmpty()) throw new IllegalArgumentException("an {{if}} has no {{end}}");
-    return output.append(plainText(text, at, text.length())).toString();
+    return expand(values, Map.of());
   }
 
-  private String plainText(String text, int from, int to) {
-    String plain = text.substring(from, to);
-    if (mode != Mode.FILE || !plain.contains("{{")) return plain;
-    position = from + plain.indexOf("{{");
-    throw new IllegalArgumentException("a {{ is not closed, or has braces inside");
+  boolean calls(String function) {
+    return parser.calls(function);
   }
 
-  private void execute(String expression) {
-    if (expression.startsWith("/*") && expression.endsWith("*/")) return;
-    if (expression.startsWith("if ")) {
-      Branch branch =
-          holds(expression.substring("if ".length()), writing()) ? Branch.TAKEN : Branch.AWAITED;
-      branches.push(writing() ? branch : Branch.OVER);
-    } else if (branches.isEmpty() || !expression.matches("(?s)end|else|else if .*")) {
-      write(evaluate(expression, writing()).toString());
-    } else if (expression.equals("end")) {
-      branches.pop();
-    } else {
-      boolean awaited = branches.pop() == Branch.AWAITED;
-      boolean holds =
-          expression.equals("else") || holds(expression.substring("else if ".length()), awaited);
-      branches.push(!awaited ? Branch.OVER : holds ? Branch.TAKEN : Branch.AWAITED);
+  /** Whether it prints only quoted text, a field, or a label that the service has. */
+  private static boolean isPlain(Pipeline pipeline, Values values) {
+    Expression value = pipeline.value();
+    if (!pipeline.variables().isEmpty()) return false;
+    if (value instanceof Call call)
+      return call.function().equals("index")
+          && call.arguments().get(0).equals(LABELS)
+          && call.arguments().get(1) instanceof Literal name
+          && values.serviceLabels().containsKey(name.value().toString());
+    if (!(value instanceof Field field)) return value instanceof Literal;
+    if (field.owner().equals(LABELS)) return values.serviceLabels().containsKey(field.name());
+    Expression owner = field.owner();
+    while (owner instanceof Field outer) owner = outer.owner();
+    return owner instanceof Dot && !Set.of("Labels", "Service").contains(field.name());
+  }
+
+  private static GoAction opening(Node node) {
+    if (node instanceof Conditional block) return block.branches().get(0).condition().action();
+    return node instanceof Range block ? block.items().action() : ((Pipeline) node).action();
+  }
+
+  private String run(
+      Run run, List<Node> part, Values values, Map<String, UnaryOperator<String>> functions) {
+    long maxWork = (isFile ? FILE_WORK : VALUE_WORK) + (long) GoInterpreter.STEP * text.length();
+    try {
+      return new GoInterpreter(run, values, functions, maxWork).run(part);
+    } catch (GoAction.InvalidException error) {
+      throw located(error);
     }
   }
 
-  private boolean writing() {
-    return branches.isEmpty() || branches.peek() == Branch.TAKEN;
-  }
-
-  private void write(String text) {
-    if (writing()) checkLength(output.append(text).length());
-  }
-
-  private boolean holds(String condition, boolean reached) {
-    return GoExpression.isTrue(evaluate(condition, reached));
-  }
-
-  /** In a branch that is not taken, only the syntax is checked, so nothing is looked up. */
-  private Object evaluate(String expression, boolean reached) {
-    return GoExpression.evaluate(
-        expression,
-        values,
-        reached ? lookups : Maps.transformValues(lookups, lookup -> name -> ""));
+  private IllegalArgumentException located(GoAction.InvalidException error) {
+    if (!isFile)
+      return new IllegalArgumentException(
+          "{{%s}} cannot be filled in: %s".formatted(error.body, error.getMessage()));
+    long line = text.chars().limit(error.offset).filter(each -> each == '\n').count() + 1;
+    int column = error.offset - text.lastIndexOf('\n', error.offset - 1);
+    return new IllegalArgumentException(
+        "line %d of the template, at column %d: %s".formatted(line, column, error.getMessage()));
   }
 }

@@ -2,6 +2,7 @@ package dev.muster.rules;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.VolumeOptions;
@@ -45,7 +46,7 @@ public final class PlaceholderExpander {
   /** Why the text cannot be expanded; empty if it can. */
   public static Optional<String> findError(String text) {
     try {
-      GoTemplate.expand(text, BLANK);
+      stripPlaceholders(text);
       return Optional.empty();
     } catch (IllegalArgumentException e) {
       return Optional.of(requireNonNull(e.getMessage()));
@@ -64,8 +65,9 @@ public final class PlaceholderExpander {
   }
 
   /** The text with every placeholder removed. The text must have no {@link #findError}. */
+  @CanIgnoreReturnValue
   static String stripPlaceholders(String text) {
-    return GoTemplate.expand(text, BLANK);
+    return text.contains("{{") ? GoTemplate.ofValue(text).expandBlank() : text;
   }
 
   /**
@@ -87,7 +89,7 @@ public final class PlaceholderExpander {
             "{{.Node.Platform.OS}}",
             "{{.Node.Platform.Architecture}}");
     try {
-      return GoTemplate.preview(text, values);
+      return GoTemplate.ofValue(text).preview(values);
     } catch (IllegalArgumentException invalid) {
       // No agent will start a task with it.
       return text;

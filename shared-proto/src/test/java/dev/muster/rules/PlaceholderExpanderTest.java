@@ -39,6 +39,9 @@ class PlaceholderExpanderTest {
       {{.Service.Labels.c}}                                 | {{.Task.ID}}
       <{{.Service.Labels.none}}>                            | <>
       {{"{{"}}.Task.ID}} {{`{{.Node.ID}}`}}                 | {{.Task.ID}} {{.Node.ID}}
+      {{printf "{%02s}" .Task.Slot}} {{ other "{{.Task.ID}}" }} | {02} {{ other "tid" }}
+      {{$slot := .Task.Slot}}{{$slot}} {{$other}}           | 2 {{$other}}
+      {{with .Node.Hostname}}{{.}}{{end}} {{.}}             | one {{.}}
       {"a":{{{.Task.Slot}}}}                                | {"a":{2}}
       {{ normalize .Name }} {{.Data.Node.Id}} {{            | {{ normalize .Name }} {{.Data.Node.Id}} {{
       """)
@@ -75,9 +78,17 @@ class PlaceholderExpanderTest {
         .contains("cannot be filled in");
   }
 
-  @Test
-  void aPreviewDoesNotGuessWhatACallGives() {
-    String call = "{{and (eq .Task.Slot \"1\") \"other\"}}";
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "{{and (eq .Task.Slot \"1\") \"other\"}}",
+        "{{$a := .Task.Slot}}{{$a}}",
+        "{{range .Service.Labels}}{{.}}{{end}}",
+        "{{.Service.Labels}}",
+        "{{$.Service.Labels.none}}",
+        "{{(or .Service.Labels).none}}"
+      })
+  void aPreviewDoesNotGuessWhatACallGives(String call) {
 
     assertThat(PlaceholderExpander.preview("{{.Service.Name}}" + call, "web", Map.of()))
         .isEqualTo("web" + call);
