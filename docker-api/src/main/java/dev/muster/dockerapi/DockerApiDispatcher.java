@@ -127,13 +127,16 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
             });
   }
 
-  private static Future<Void> forwardToEngine(
+  private Future<Void> forwardToEngine(
       DockerRequest call, CertificateIdentity caller, Optional<LocalSocket> socket) {
     if (CLUSTER_PATHS.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
-    if (socket.isPresent())
-      return caller.role() == CertificateRole.ADMIN
-          ? socket.get().engine().forward(call, Optional.empty())
-          : ReadOnlyEngineAccess.forward(call, socket.get().engine());
+    if (socket.isPresent()) {
+      EngineProxy engine = socket.get().engine();
+      if (caller.role() != CertificateRole.ADMIN) return ReadOnlyEngineAccess.forward(call, engine);
+      return call.http().method().equals(HttpMethod.GET) && call.path().equals("/containers/json")
+          ? engine.forwardRewriting(call, list -> NetworkRoutes.withClusterIds(view, list))
+          : engine.forward(call, Optional.empty());
+    }
     // `docker inspect` tries each kind of object in turn, and continues only after a 404.
     boolean inspects = INSPECT_PATHS.matcher(call.path()).matches();
     throw new ApiException(inspects ? ErrorCode.NOT_FOUND : ErrorCode.UNIMPLEMENTED, NO_ENGINE);

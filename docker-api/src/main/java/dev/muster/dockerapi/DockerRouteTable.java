@@ -92,6 +92,7 @@ final class DockerRouteTable {
     add("NetworkDelete", "DELETE /networks/{id}", DEPLOYER, READ_HERE, networks::remove);
 
     add("NetworkConnect", "POST /networks/{id}/connect", ADMIN, READ_HERE, networks::connect);
+    add("NetworkDisconnect", "POST /networks/{id}/disconnect", ADMIN, LOCAL, networks::disconnect);
     add("ContainerCreate", "POST /containers/create", ADMIN, LOCAL, networks::createContainer);
 
     fileRoutes("Secret", "/secrets", new SecretAndConfigRoutes(gateway, FILE_KIND_SECRET));

@@ -19,6 +19,7 @@ import dev.muster.model.command.AttachmentLeases;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.status.EncryptionMessages;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.MusterLabels;
@@ -27,6 +28,7 @@ import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.SwarmNetwork;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
@@ -150,17 +152,38 @@ record NetworkRoutes(ApiExtensionContext gateway) {
         .compose(change -> gateway.api().awaitDone(call.caller(), change));
   }
 
-  /**
-   * The engine cannot change the DNS server of a container that exists, so it would find no
-   * service.
-   */
   Future<Void> connect(RoutedRequest call) {
-    Optional<NetworkRecord> network = find(call.id());
-    if (network.isEmpty()) return call.forwardOr(DockerIds.notFound("network", call.id()));
-    AttachmentLeases.requireAttachable(network.get());
-    throw ApiException.refused(
-        "a container joins the network %s only when it is created: use `docker run --network`"
-            .formatted(network.get().getSpec().getName()));
+    find(call.id()).ifPresent(AttachmentLeases::requireAttachable);
+    return changeEndpoint(call, "connect");
+  }
+
+  Future<Void> disconnect(RoutedRequest call) {
+    return changeEndpoint(call, "disconnect");
+  }
+
+  /** Goes by way of the agent, under the network's name, since only the cluster knows its id. */
+  private Future<Void> changeEndpoint(RoutedRequest call, String action) {
+    String network = find(call.id()).map(found -> found.getSpec().getName()).orElse(null);
+    // A container refers to its networks by the ids of this engine's bridges.
+    Future<Optional<String>> name =
+        network != null
+            ? Future.succeededFuture(Optional.of(network))
+            : call.readFromEngine("/networks/" + call.id())
+                .map(
+                    local ->
+                        local
+                            .filter(this::isClusterBridge)
+                            .map(bridge -> bridge.getString("Name")));
+    return name.compose(
+        found ->
+            found.isEmpty()
+                ? call.forwardOr(DockerIds.notFound("network", call.id()))
+                : call.agent()
+                    .orElseThrow(
+                        () ->
+                            new ApiException(
+                                ErrorCode.UNIMPLEMENTED, DockerApiDispatcher.NO_ENGINE))
+                    .forwardTo("/networks/" + found.get() + "/" + action, call, call.body()));
   }
 
   /** A container for one of the cluster's networks goes by way of the agent, which attaches it. */
@@ -180,6 +203,22 @@ record NetworkRoutes(ApiExtensionContext gateway) {
     networks.forEach(
         (given, network) -> container.renameNetwork(given, network.getSpec().getName()));
     return call.agent().orElseThrow().forward(call, Optional.of(container.json().encode()));
+  }
+
+  /**
+   * Gives the listed containers the networks' ids that this socket shows, in place of those of the
+   * engine's bridges. Compose replaces a container if the two differ.
+   */
+  static String withClusterIds(ClusterView view, String list) {
+    if (!(Json.decodeValue(list) instanceof JsonArray containers)) return list;
+    for (Object container : containers) {
+      JsonObject networks = child(child((JsonObject) container, "NetworkSettings"), "Networks");
+      for (String name : networks.fieldNames())
+        view.find(RecordKind.NETWORK, name)
+            .ifPresent(
+                network -> child(networks, name).put("NetworkID", DockerNetworkMapper.id(network)));
+    }
+    return containers.encode();
   }
 
   static JsonObject child(JsonObject parent, String name) {

@@ -1,5 +1,6 @@
 package dev.muster.dockerapi;
 
+import com.google.common.net.UrlEscapers;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.proxy.EngineProxy;
@@ -10,6 +11,7 @@ import dev.muster.rules.DockerSocketPaths;
 import dev.muster.rules.MusterLabels;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
+import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -19,36 +21,49 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Serves the agent's socket, which a worker's tasks get in place of the engine's. It passes every
  * call to the engine, and edits the answers that would differ on a worker of a swarm: tools such as
- * Portainer's agent read them to find out that they are in a cluster. It also attaches new
- * containers to the cluster's networks.
+ * Portainer's agent read them to find out that they are in a cluster. It also attaches containers
+ * to the cluster's networks.
  */
 public final class NodeSocketServer extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(NodeSocketServer.class);
 
+  private static final Pattern ENDPOINT_CALL =
+      Pattern.compile("POST /networks/([^/]+)/(dis)?connect");
+
   /** The node on which the socket is served. */
   public record LocalNode(String clusterId, String id, String name, String address) {}
+
+  /**
+   * The agent's edits to the bodies of the calls that put containers on networks, or take them off.
+   */
+  public record Attacher(
+      Function<JsonObject, Future<JsonObject>> create,
+      EndpointEdit connect,
+      EndpointEdit disconnect) {}
+
+  /** The container is the engine's inspection of it, or empty. */
+  public interface EndpointEdit {
+    Future<JsonObject> apply(String network, JsonObject container, JsonObject request);
+  }
 
   private final Path home;
   private final String engineAddress;
   private final LocalNode node;
-  private final Function<JsonObject, Future<JsonObject>> attach;
+  private final Attacher attacher;
 
   /**
    * @param engineAddress in the form of DOCKER_HOST
-   * @param attach gives the body of a create call its addresses on the cluster's networks
    */
-  public NodeSocketServer(
-      Path home,
-      String engineAddress,
-      LocalNode node,
-      Function<JsonObject, Future<JsonObject>> attach) {
-    this.attach = attach;
+  public NodeSocketServer(Path home, String engineAddress, LocalNode node, Attacher attacher) {
+    this.attacher = attacher;
     this.home = home;
     this.engineAddress = engineAddress;
     this.node = node;
@@ -98,6 +113,13 @@ public final class NodeSocketServer extends VerticleBase {
       return engine.forwardRewriting(call, body -> network(new JsonObject(body)).encode());
     if (line.equals("POST /containers/create"))
       return RequestBodyReader.read(call.http()).compose(body -> create(call, body, engine));
+    Matcher endpoint = ENDPOINT_CALL.matcher(line);
+    if (endpoint.matches()) {
+      EndpointEdit edit = endpoint.group(2) == null ? attacher.connect() : attacher.disconnect();
+      return RequestBodyReader.read(call.http())
+          .compose(body -> edited(endpoint.group(1), body, edit, engine))
+          .compose(body -> engine.forward(call, Optional.of(body)));
+    }
     return engine.forward(call, Optional.empty());
   }
 
@@ -106,15 +128,28 @@ public final class NodeSocketServer extends VerticleBase {
     Future<String> attached =
         container.networks().isEmpty()
             ? Future.succeededFuture(body)
-            : Future.fromCompletionStage(
-                    attach.apply(container.json()).toCompletionStage(), context)
-                .map(JsonObject::encode)
-                .recover(
-                    cause ->
-                        Future.failedFuture(
-                            ApiException.refused(String.valueOf(cause.getMessage()))));
+            : fromAgent(attacher.create().apply(container.json()));
     return attached.compose(
         sent -> engine.forwardRewriting(call, sent, container::withComposeWarning));
+  }
+
+  /** A malformed body is left for the engine to refuse. */
+  private Future<String> edited(
+      String network, String body, EndpointEdit edit, EngineProxy engine) {
+    JsonObject request = ContainerCreateBody.parse(body).json();
+    if (!(request.getValue("Container") instanceof String container))
+      return Future.succeededFuture(body);
+    return engine
+        .tryGet("/containers/" + UrlEscapers.urlPathSegmentEscaper().escape(container) + "/json")
+        .map(found -> found.map(Buffer::toJsonObject).orElseGet(JsonObject::new))
+        .compose(inspected -> fromAgent(edit.apply(network, inspected, request)));
+  }
+
+  private Future<String> fromAgent(Future<JsonObject> body) {
+    return Future.fromCompletionStage(body.toCompletionStage(), context)
+        .map(JsonObject::encode)
+        .recover(
+            cause -> Future.failedFuture(ApiException.refused(String.valueOf(cause.getMessage()))));
   }
 
   private String info(String body) {

@@ -124,6 +124,7 @@ class RoleTableTest {
       NetworkInspect      rd  GET /networks/$_default?verbose=1
       NetworkDelete       d   DELETE /networks/$_default
       NetworkConnect      -   POST /networks/none/connect {}
+      NetworkDisconnect   -   POST /networks/none/disconnect {}
       ContainerCreate     -   POST /containers/create {}
       SecretList          rd  GET /secrets
       SecretCreate        d   POST /secrets/create {"Name":"$_x","Data":"eA==","Labels":{NAMESPACE}}

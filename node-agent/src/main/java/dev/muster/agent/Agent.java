@@ -19,6 +19,7 @@ import dev.muster.agent.session.GatewayConnector;
 import dev.muster.agent.session.NodeRoleUpdate;
 import dev.muster.agent.session.SessionSupervisor;
 import dev.muster.agent.tasks.AgentMetrics;
+import dev.muster.agent.tasks.ContainerAttacher;
 import dev.muster.agent.tasks.JournalFile;
 import dev.muster.agent.tasks.LogArchive;
 import dev.muster.agent.tasks.NodeDrivers;
@@ -36,6 +37,7 @@ import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -106,16 +108,31 @@ public final class Agent extends VerticleBase {
    * Thread-safe.
    */
   public Future<JsonObject> attach(JsonObject request) {
+    return withAttacher((attacher, gateway) -> attacher.attach(request, gateway::leaseAttachments));
+  }
+
+  /** The same for a call that connects the inspected container to a network. */
+  public Future<JsonObject> connect(String network, JsonObject container, JsonObject request) {
+    return withAttacher(
+        (attacher, gateway) ->
+            attacher.connect(network, container, request, gateway::leaseAttachments));
+  }
+
+  /** Checks a call that disconnects the inspected container from a network. Thread-safe. */
+  public Future<JsonObject> disconnect(String network, JsonObject container, JsonObject request) {
+    return withAttacher((attacher, gateway) -> attacher.disconnect(network, container, request));
+  }
+
+  private Future<JsonObject> withAttacher(
+      BiFunction<ContainerAttacher, SessionSupervisor, Future<JsonObject>> call) {
     NodeWorkloadManager node = workload;
     SessionSupervisor gateway = sessions;
     if (node == null || gateway == null) return Future.failedFuture("the agent is starting");
     Promise<Void> onEventLoop = Promise.promise();
-    Future<JsonObject> attached =
-        onEventLoop
-            .future()
-            .compose(now -> node.attacher().attach(request, gateway::leaseAttachments));
+    Future<JsonObject> edited =
+        onEventLoop.future().compose(now -> call.apply(node.attacher(), gateway));
     context.runOnContext(turn -> onEventLoop.complete());
-    return attached;
+    return edited;
   }
 
   /** Completes once the node has been removed from the cluster and has finished cleaning up. */

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
 import dev.muster.lab.DockerCli;
+import dev.muster.lab.Engine;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
@@ -59,17 +60,34 @@ class SwarmFeaturesIT {
       assertThat(docker.run("run --rm --network open busybox wget -qO- helper"))
           .contains("the tool");
 
+      docker.run("network create -d overlay --attachable later");
+      workersDocker.run(onWorker + "network connect --alias second later tool");
+      docker.run("run -d --name peer --network open busybox");
+      docker.run("network connect " + docker.run("network inspect -f {{.Id}} later") + " peer");
+      eventually(
+          () -> assertThat(docker.run("exec peer wget -qO- second")).contains("the tool"));
+      assertThat(docker.refusal("network disconnect open peer")).contains("from later first");
+      docker.run("network disconnect later peer");
+      docker.run("create --name plain busybox");
+      assertThat(docker.refusal("network connect later plain"))
+          .contains("docker run --network later");
+      docker.run("rm -f peer plain");
+      workersDocker.run(onWorker + "network disconnect later tool");
+
       docker.run("service rm site");
       assertThat(docker.refusal("network rm open"))
           .contains("the container tool on " + worker.host().name());
     } finally {
       worker.engine().docker("rm", "-f", "tool");
+      manager.engine().docker("rm", "-f", "peer", "plain");
     }
+    eventually(() -> docker.run("network rm later"));
     eventually(() -> docker.run("network rm open"));
     assertThat(worker.engine().networks("open")).isEmpty();
   }
 
   @Test
+  @OnBothEngines
   void composeUpIsWarnedAndItsContainersCanAttach() {
     lab.require("docker-compose");
     manager.muster("network", "create", "--attachable", "shared").succeeded();
@@ -78,7 +96,7 @@ class SwarmFeaturesIT {
             .host()
             .write(
                 "project/compose.yaml",
-                "{services: {app: {image: busybox, networks: [shared]}}, networks: {shared: {external: true}}}");
+                "{services: {app: {image: busybox, networks: {default: {}, shared: {priority: 1}}}}, networks: {shared: {external: true}}}");
     Function<String, Command> compose =
         line ->
             manager
@@ -88,6 +106,9 @@ class SwarmFeaturesIT {
     try {
       assertThat(compose.apply("up -d").run().succeeded().text()).contains("muster deploy");
       eventually(() -> docker.run("run --rm --network shared busybox wget -qO- app"));
+      Engine.Container app = manager.engine().container("project-app");
+      compose.apply("up -d").run().succeeded();
+      assertThat(manager.engine().container("project-app")).isEqualTo(app);
     } finally {
       compose.apply("down").run().succeeded();
     }

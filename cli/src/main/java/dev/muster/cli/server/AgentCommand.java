@@ -172,7 +172,11 @@ final class AgentCommand extends BaseServerCommand {
       // The socket comes first, since the agent may at once create a container that mounts it.
       server.deploy(
           "cannot serve the node's socket",
-          new NodeSocketServer(home.folder(), config.dockerHost(), local, agent::attach));
+          new NodeSocketServer(
+              home.folder(),
+              config.dockerHost(),
+              local,
+              new NodeSocketServer.Attacher(agent::attach, agent::connect, agent::disconnect)));
       server.deploy("cannot start the agent", agent);
       server.readyWhen("gateway", agent::isConnected);
       server.readyWhen("engine", agent::isEngineUp);

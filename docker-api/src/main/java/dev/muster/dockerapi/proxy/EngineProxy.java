@@ -136,6 +136,17 @@ public final class EngineProxy {
         .compose(upstream -> relay(call.http(), body.map(Buffer::buffer), upstream));
   }
 
+  /** Forwards the request and its body to another path. */
+  public Future<Void> forwardTo(String path, DockerRequest call, String body) {
+    return targetFor(call)
+        .compose(
+            target ->
+                request(
+                    call.http().method(),
+                    target.substring(0, target.length() - call.target().length()) + path))
+        .compose(upstream -> relay(call.http(), Optional.of(Buffer.buffer(body)), upstream));
+  }
+
   /** Forwards a GET, and passes the body of a successful response through the function. */
   public Future<Void> forwardRewriting(DockerRequest call, UnaryOperator<String> rewrite) {
     return forwardRewriting(call, GET, HttpClientRequest::send, rewrite);

@@ -2,7 +2,6 @@ package dev.muster.agent.docker;
 
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.agent.docker.EngineJson.stringsAt;
-import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.protobuf.InvalidProtocolBufferException;
@@ -12,17 +11,21 @@ import dev.muster.store.v1.Attachment;
 import dev.muster.store.v1.AttachmentList;
 import io.vertx.core.json.JsonObject;
 import java.util.Base64;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Reads and edits Docker's JSON for containers that are no tasks, and join attachable networks. A
- * label records their attachments, so the engine's list is all that the agent needs to remember.
+ * label records the attachments that they were created with, and an option of the endpoint each
+ * later one, so the agent needs to remember nothing.
  */
 public record AttachedContainers(String clusterId) {
   private static final Logger LOG = LoggerFactory.getLogger(AttachedContainers.class);
@@ -49,15 +52,10 @@ public record AttachedContainers(String clusterId) {
 
   /** What the create call asks of the network that it knows by the given name or id. */
   public static Attachment.Builder wanted(JsonObject request, String given) {
-    JsonObject endpoint = objectAt(endpoints(request), given);
-    Stream<String> names =
-        Stream.concat(
-            Stream.ofNullable(request.getString("Hostname")), stringsAt(endpoint, "Aliases"));
-    return Attachment.newBuilder()
-        .setAddress(
-            requireNonNullElse(objectAt(endpoint, "IPAMConfig").getString("IPv4Address"), ""))
-        .addAllNames(names.filter(name -> !name.isEmpty()).distinct().toList())
-        .addAllNameServers(stringsAt(objectAt(request, "HostConfig"), "Dns").toList());
+    return wanted(
+        objectAt(endpoints(request), given),
+        request.getString("Hostname"),
+        stringsAt(objectAt(request, "HostConfig"), "Dns").toList());
   }
 
   /**
@@ -72,11 +70,7 @@ public record AttachedContainers(String clusterId) {
     JsonObject hostConfig = objectAt(request, "HostConfig");
     leases.forEach(
         (network, lease) -> {
-          JsonObject endpoint = objectAt(endpoints, network);
-          Stream.of("Aliases", "NetworkID").forEach(endpoint::remove);
-          endpoint.put("IPAMConfig", JsonObject.of("IPv4Address", lease.getAddress()));
-          if (requireNonNullElse(endpoint.getString("MacAddress"), "").isEmpty())
-            endpoint.put("MacAddress", DesiredKernelNetwork.hardwareAddress(lease.getAddress()));
+          JsonObject endpoint = leased(objectAt(endpoints, network), lease);
           endpoints.remove(network);
           endpoints.put(lease.getNetwork(), endpoint);
           if (network.equals(hostConfig.getString("NetworkMode")))
@@ -85,49 +79,54 @@ public record AttachedContainers(String clusterId) {
     hostConfig.put(
         "Dns",
         Stream.concat(Stream.of(nameServer), stringsAt(hostConfig, "Dns")).distinct().toList());
-    AttachmentList.Builder recorded = AttachmentList.newBuilder();
-    leases
-        .values()
-        .forEach(
-            lease -> recorded.addAttachments(lease.toBuilder().clearLeaseTime().clearNodeId()));
-    String encoded = Base64.getEncoder().encodeToString(recorded.build().toByteArray());
     return request
         .put("HostConfig", hostConfig)
         .put("NetworkingConfig", JsonObject.of("EndpointsConfig", endpoints))
-        .put("Labels", objectAt(request, "Labels").put(label(), encoded));
+        .put("Labels", objectAt(request, "Labels").put(label(), encode(leases.values())));
   }
 
-  /** The attachments of the engine's containers. Blocks. */
-  List<Attachment> list(EngineConnection docker) {
-    String filters = JsonObject.of("label", List.of(label())).encode();
-    return docker
-        .list("/containers/json?all=true&filters=" + EngineConnection.escape(filters))
-        .flatMap(this::attachments)
-        // If a container was copied with its labels, the one that runs comes last, and so counts.
-        .sorted(comparing(Attachment::getId).thenComparing(Attachment::getRunning))
-        .toList();
+  /** The inspected container's attachment whose network has its DNS server, if it has one. */
+  public Optional<Attachment> first(JsonObject inspected) {
+    return recorded(objectAt(inspected, "Config", "Labels").getString(label(), "")).stream()
+        .findFirst();
+  }
+
+  /**
+   * What a connect call asks of a network, for an inspected container that has a first attachment.
+   */
+  public static Attachment.Builder wanted(
+      JsonObject request, JsonObject inspected, Attachment first) {
+    String hostname = objectAt(inspected, "Config").getString("Hostname");
+    return wanted(objectAt(request, "EndpointConfig"), hostname, first.getNameServersList())
+        .setFirstId(first.getId());
+  }
+
+  /** Returns the connect call with its address. */
+  public JsonObject connect(JsonObject given, Attachment lease) {
+    JsonObject request = given.copy();
+    JsonObject endpoint = leased(objectAt(request, "EndpointConfig"), lease);
+    endpoint.put(
+        "DriverOpts", objectAt(endpoint, "DriverOpts").put(label(), encode(List.of(lease))));
+    return request.put("EndpointConfig", endpoint);
   }
 
   /**
    * The label alone proves nothing: a container may have left the network, or have it from its
    * image.
+   *
+   * @param networks the container's endpoints as an inspection gives them, since the list has no
+   *     options
    */
-  Stream<Attachment> attachments(JsonObject listed) {
-    JsonObject networks = objectAt(listed, "NetworkSettings", "Networks");
+  Stream<Attachment> attachments(JsonObject listed, JsonObject networks) {
     List<String> name =
         stringsAt(listed, "Names")
             .map(each -> each.substring(1))
             .filter(each -> !each.contains("/"))
             .toList();
     boolean running = Set.of("running", "paused").contains(listed.getString("State", ""));
-    return recorded(objectAt(listed, "Labels").getString(label(), "")).stream()
-        .filter(
-            lease ->
-                lease
-                    .getAddress()
-                    .equals(
-                        objectAt(networks, lease.getNetwork(), "IPAMConfig")
-                            .getString("IPv4Address")))
+    String label = objectAt(listed, "Labels").getString(label(), "");
+    return networks.fieldNames().stream()
+        .flatMap(network -> leaseOf(network, objectAt(networks, network), label))
         .map(
             lease ->
                 lease.toBuilder()
@@ -136,6 +135,37 @@ public record AttachedContainers(String clusterId) {
                     .addAllNames(name)
                     .addAllNames(lease.getNamesList())
                     .build());
+  }
+
+  private Stream<Attachment> leaseOf(String network, JsonObject endpoint, String label) {
+    String address = objectAt(endpoint, "IPAMConfig").getString("IPv4Address");
+    return recorded(objectAt(endpoint, "DriverOpts").getString(label(), label)).stream()
+        .filter(lease -> lease.getNetwork().equals(network) && lease.getAddress().equals(address));
+  }
+
+  private static Attachment.Builder wanted(
+      JsonObject endpoint, @Nullable String hostname, List<String> nameServers) {
+    Stream<String> names =
+        Stream.concat(Stream.ofNullable(hostname), stringsAt(endpoint, "Aliases"));
+    return Attachment.newBuilder()
+        .setAddress(
+            requireNonNullElse(objectAt(endpoint, "IPAMConfig").getString("IPv4Address"), ""))
+        .addAllNames(names.filter(name -> !name.isEmpty()).distinct().toList())
+        .addAllNameServers(nameServers);
+  }
+
+  private static JsonObject leased(JsonObject endpoint, Attachment lease) {
+    Stream.of("Aliases", "NetworkID").forEach(endpoint::remove);
+    if (requireNonNullElse(endpoint.getString("MacAddress"), "").isEmpty())
+      endpoint.put("MacAddress", DesiredKernelNetwork.hardwareAddress(lease.getAddress()));
+    return endpoint.put("IPAMConfig", JsonObject.of("IPv4Address", lease.getAddress()));
+  }
+
+  private static String encode(Collection<Attachment> leases) {
+    AttachmentList.Builder recorded = AttachmentList.newBuilder();
+    leases.forEach(
+        lease -> recorded.addAttachments(lease.toBuilder().clearLeaseTime().clearNodeId()));
+    return Base64.getEncoder().encodeToString(recorded.build().toByteArray());
   }
 
   private static List<Attachment> recorded(String label) {

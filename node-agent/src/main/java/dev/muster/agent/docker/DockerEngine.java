@@ -45,7 +45,7 @@ public final class DockerEngine implements ContainerEngine {
   private final EngineNetworkClient networks;
   private final EngineVolumeClient volumes;
   private final OwnershipLabels labels;
-  private final AttachedContainers attached;
+  private final AttachmentLister attached;
   private final BlockingCallExecutor executor;
   private final BlockingCallExecutor.Lane reads;
   private final BlockingCallExecutor.Lane launches;
@@ -66,7 +66,7 @@ public final class DockerEngine implements ContainerEngine {
       UnnamedVolumeNamer unnamedVolumes,
       BiConsumer<String, String> claimBridge) {
     labels = new OwnershipLabels(clusterId, nodeId);
-    attached = new AttachedContainers(clusterId);
+    attached = new AttachmentLister(docker, clusterId);
     this.context = context;
     this.docker = docker;
     containers =
@@ -108,7 +108,7 @@ public final class DockerEngine implements ContainerEngine {
           var found = containers.list();
           EngineNetworkClient.Listing listing = networks.list();
           return new EngineInventory(
-              found, listing.ours(), volumes.list(), listing.foreign(), attached.list(docker));
+              found, listing.ours(), volumes.list(), listing.foreign(), attached.list());
         });
   }
 

@@ -41,15 +41,14 @@ class AttachedContainersTest {
 
   @Test
   void aListedContainerCountsOnlyWhileItHasTheAddressOfItsLabel() {
-    assertThat(containers.attachments(listed("10.9.0.7")).toList())
+    assertThat(attachments(listed("10.9.0.7")))
         .singleElement()
         .matches(Attachment::getRunning)
         .extracting(Attachment::getNamesList)
         .isEqualTo(List.of("tool", "box", "helper"));
-    assertThat(containers.attachments(listed("10.9.0.8"))).isEmpty();
+    assertThat(attachments(listed("10.9.0.8"))).isEmpty();
     assertThat(
-            containers.attachments(
-                listed("10.9.0.7").put("Labels", JsonObject.of(containers.label(), "?"))))
+            attachments(listed("10.9.0.7").put("Labels", JsonObject.of(containers.label(), "?"))))
         .isEmpty();
   }
 
@@ -59,6 +58,32 @@ class AttachedContainersTest {
       assertThat(
               AttachedContainers.networks(json("{'HostConfig': {'NetworkMode': '" + mode + "'}}")))
           .isEmpty();
+  }
+
+  @Test
+  void aLaterConnectionIsReadFromItsEndpointEvenAtTheAddressOfTheLabel() {
+    JsonObject request = json("{'Container': 'tool', 'EndpointConfig': {'Aliases': ['again']}}");
+    JsonObject inspected = JsonObject.of("Config", attached);
+    Attachment later =
+        AttachedContainers.wanted(request, inspected, containers.first(inspected).orElseThrow())
+            .setId("b")
+            .setNetwork("open")
+            .setAddress("10.9.0.7")
+            .build();
+    JsonObject endpoint = containers.connect(request, later).getJsonObject("EndpointConfig");
+
+    assertThat(endpoint.containsKey("Aliases")).isFalse();
+    assertThat(containers.attachments(listed("10.9.0.7"), JsonObject.of("open", endpoint)).toList())
+        .singleElement()
+        .returns("a", Attachment::getFirstId)
+        .returns(List.of("192.0.2.53"), Attachment::getNameServersList)
+        .returns(List.of("tool", "box", "again"), Attachment::getNamesList);
+  }
+
+  private List<Attachment> attachments(JsonObject listed) {
+    return containers
+        .attachments(listed, EngineJson.objectAt(listed, "NetworkSettings", "Networks"))
+        .toList();
   }
 
   private JsonObject listed(String address) {

@@ -132,14 +132,17 @@ final class DnsTableBuilder {
         joined.values().stream().flatMap(network -> network.getAttachmentsList().stream()).toList();
     Map<String, List<String>> networksById =
         all.stream()
-            .collect(groupingBy(Attachment::getId, mapping(Attachment::getNetwork, toList())));
+            .collect(
+                groupingBy(
+                    DnsTableBuilder::containerOf, mapping(Attachment::getNetwork, toList())));
     Map<String, Set<String>> taken = new HashMap<>();
     // Of containers that share a fixed address, the one that runs comes last, and so counts.
     for (Attachment lease : all.stream().sorted(comparing(Attachment::getRunning)).toList()) {
       String network = lease.getNetwork();
       List<String> networks =
           Stream.concat(
-                  Stream.of(network), networksById.getOrDefault(lease.getId(), List.of()).stream())
+                  Stream.of(network),
+                  networksById.getOrDefault(containerOf(lease), List.of()).stream())
               .distinct()
               .toList();
       String name = lease.getNamesCount() == 0 ? lease.getId() : lease.getNames(0);
@@ -164,6 +167,10 @@ final class DnsTableBuilder {
               alias -> !yieldingNames.getOrDefault(network, Map.of()).containsKey(lowerCase(alias)))
           .forEach(alias -> add(names, network, alias, only(lease.getAddress())));
     }
+  }
+
+  private static String containerOf(Attachment lease) {
+    return lease.getFirstId().isEmpty() ? lease.getId() : lease.getFirstId();
   }
 
   private boolean mayForward(List<String> networks) {
