@@ -30,9 +30,10 @@ import java.util.Optional;
  * Serves `/distribution`, with which a client resolves an image before it sends a service. Also
  * parses the registry login that clients attach to requests.
  */
-record DistributionRoutes(ApiExtensionContext gateway) {
+record DistributionRoutes(ApiExtensionContext gateway, ClientLookups lookups) {
   /** Falls back to any node's engine, so this works even if the gateway's host has none. */
   Future<Void> inspect(RoutedRequest call) {
+    lookups.record(call, call.id());
     if (call.engine().filter(EngineProxy::hasResponded).isPresent())
       return call.engine().get().forward(call, Optional.of(call.body()));
     ServiceSpec.Builder service = ServiceSpec.newBuilder();

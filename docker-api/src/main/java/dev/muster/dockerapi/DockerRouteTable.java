@@ -59,7 +59,8 @@ final class DockerRouteTable {
         CHANGE,
         system::refuse);
 
-    var services = new ServiceRoutes(gateway, new UnchangedUpdates());
+    var lookups = new ClientLookups();
+    var services = new ServiceRoutes(gateway, new UnchangedUpdates(), lookups);
     add("ServiceList", "GET /services", ANY_USER, READ, services::list);
     add("ServiceCreate", "POST /services/create", DEPLOYER, CHANGE, services::create);
     add("ServiceInspect", "GET /services/{id}", ANY_USER, READ, services::inspect);
@@ -67,7 +68,7 @@ final class DockerRouteTable {
     add("ServiceDelete", "DELETE /services/{id}", DEPLOYER, CHANGE, services::remove);
     add("ServiceLogs", "GET /services/{id}/logs", ANY_USER, READ, services::logs);
 
-    var registry = new DistributionRoutes(gateway);
+    var registry = new DistributionRoutes(gateway, lookups);
     add("DistributionInspect", "GET /distribution/(.+)/json", DEPLOYER, READ, registry::inspect);
 
     var tasks = new TaskRoutes(gateway);

@@ -3,6 +3,7 @@ package dev.muster.dockerapi;
 import static dev.muster.dockerapi.mapper.DockerServiceMapper.KEPT_FILES_LABEL;
 import static dev.muster.dockerapi.mapper.DockerServiceMapper.REMOVED_LABEL;
 
+import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.dockerapi.http.DockerJsonReader;
@@ -14,6 +15,7 @@ import dev.muster.dockerapi.spec.ThreeWaySpecMerger;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.command.SingleServiceRequest;
+import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.store.v1.SwarmLogin;
@@ -27,14 +29,16 @@ import java.util.Optional;
  * the current view.
  *
  * @param unknownFields the JSON fields that are not in Muster's schema of Docker's spec
+ * @param lookedUp whether the client has just asked the registry about the image
  */
 record DockerServiceRequest(
-    SwarmService spec, List<String> unknownFields, Optional<SwarmLogin> login) {
-  static DockerServiceRequest of(RoutedRequest call) {
+    SwarmService spec, List<String> unknownFields, Optional<SwarmLogin> login, boolean lookedUp) {
+  static DockerServiceRequest of(RoutedRequest call, ClientLookups lookups) {
     List<String> unknownFields = new ArrayList<>();
     SwarmService spec =
         DockerJsonReader.read(call.body(), SwarmService.newBuilder(), unknownFields::add).build();
-    return new DockerServiceRequest(spec, unknownFields, DistributionRoutes.login(call));
+    return new DockerServiceRequest(
+        spec, unknownFields, DistributionRoutes.login(call), lookups.take(call, image(spec)));
   }
 
   SingleServiceRequest toCreate(ClusterView view, String name) {
@@ -74,7 +78,14 @@ record DockerServiceRequest(
     boolean forced =
         sent.getTaskTemplate().getForceUpdate() != current.getTaskTemplate().getForceUpdate();
     // A client that only scales sends the image back unchanged, and does not want it re-resolved.
-    return toRequest(sent, edited, warnings, forced || !image(sent).equals(image(current)), forced);
+    PinnedImage pin = service.current().getImage();
+    boolean mayBeRebuilt = lookedUp && pin.getDigest().isEmpty() && !PinnedImages.isShipped(pin);
+    return toRequest(
+        sent,
+        edited,
+        warnings,
+        forced || mayBeRebuilt || !image(sent).equals(image(current)),
+        forced);
   }
 
   /**

@@ -29,7 +29,8 @@ import java.util.List;
 import java.util.function.Function;
 
 /** Serves `/services`. Docker's clients deploy a stack through these, one service at a time. */
-record ServiceRoutes(ApiExtensionContext gateway, UnchangedUpdates unchanged) {
+record ServiceRoutes(
+    ApiExtensionContext gateway, UnchangedUpdates unchanged, ClientLookups lookups) {
   Future<Void> list(RoutedRequest call) {
     ListFilters filters = call.filters("id", "label", "mode", "name", "runtime");
     filters.requireOneOf("mode", "replicated", "global", "replicated-job", "global-job");
@@ -55,7 +56,7 @@ record ServiceRoutes(ApiExtensionContext gateway, UnchangedUpdates unchanged) {
   }
 
   Future<Void> create(RoutedRequest call) {
-    var sent = DockerServiceRequest.of(call);
+    var sent = DockerServiceRequest.of(call, lookups);
     String name =
         sent.spec().getName().isEmpty()
             ? "service_" + ObjectNames.newId(gateway.context().random()).substring(0, 8)
@@ -71,7 +72,7 @@ record ServiceRoutes(ApiExtensionContext gateway, UnchangedUpdates unchanged) {
 
   Future<Void> update(RoutedRequest call) {
     long version = call.objectVersion();
-    var sent = DockerServiceRequest.of(call);
+    var sent = DockerServiceRequest.of(call, lookups);
     ServiceView target = find(call);
     Function<ClusterView, ServiceView> current =
         view -> {

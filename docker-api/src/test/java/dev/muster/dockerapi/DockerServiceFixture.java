@@ -187,6 +187,6 @@ final class DockerServiceFixture {
   private DockerServiceRequest sent(JsonObject spec) {
     List<String> unknown = new ArrayList<>();
     var read = DockerJsonReader.read(spec.encode(), SwarmService.newBuilder(), unknown::add);
-    return new DockerServiceRequest(read.build(), unknown, login);
+    return new DockerServiceRequest(read.build(), unknown, login, /* lookedUp= */ false);
   }
 }

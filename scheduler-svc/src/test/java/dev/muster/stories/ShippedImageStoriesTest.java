@@ -141,13 +141,76 @@ class ShippedImageStoriesTest {
   }
 
   @Test
-  void aMachineWithoutTheBuildDoesNotGoBackToTheRegistry() {
+  void aMachineWithoutTheImageBuildsItAndOnlyNewContentRestarts() {
     deploy("", offer(FIRST).setBuildable(true).setPreferred(true), PUSHED);
 
-    ChangeResponse change = deploy("", LocalImageOffer.newBuilder().setBuildable(true), PUSHED);
+    assertThat(wanted(missing(), PUSHED)).containsExactly("shop_web");
+    assertThat(deploy("", built(FIRST), PUSHED).getChanges(0).getKind())
+        .isEqualTo(CHANGE_KIND_UNCHANGED);
+    assertThat(deploy("", built(SECOND), PUSHED).getChanges(0).getRestarts()).isTrue();
+  }
+
+  @Test
+  void aMissingImageIsBuiltOverANodesBuildButNotOverTheRegistrys() {
+    ResolveReply stale = withBuild("sha256:stale");
+    deploy("", null, stale);
+
+    assertThat(wanted(missing(), PUSHED)).isEmpty();
+    assertThat(wanted(missing(), stale)).containsExactly("shop_web");
+    assertThat(wanted(missing().setUnnamed(true), stale)).containsExactly("shop_web");
+    assertThat(wanted(missing().setUnnamed(true).setNoBuild(true), stale)).isEmpty();
+    deploy("", built(FIRST), stale);
+    assertThat(pin().getShipped()).isEqualTo(FIRST);
+  }
+
+  @Test
+  void aMissingImageIsBuiltOnceItsRegistryHasLostIt() {
+    deploy("", null, PUSHED);
+
+    assertThat(wanted(missing(), DENIED)).isEmpty();
+    assertThat(wanted(missing(), problem(CAUSE_REGISTRY_UNREACHABLE))).isEmpty();
+    assertThat(wanted(missing(), problem(CAUSE_IMAGE_NOT_FOUND))).containsExactly("shop_web");
+  }
+
+  @Test
+  void aMachineThatMayNotBuildDoesNotGoBackToTheRegistry() {
+    deploy("", offer(FIRST).setBuildable(true).setPreferred(true), PUSHED);
+
+    ChangeResponse change = deploy("", missing().setNoBuild(true), PUSHED);
 
     assertThat(change.getChanges(0).getKind()).isEqualTo(CHANGE_KIND_UNCHANGED);
     assertThat(change.getWarningsList()).anyMatch(line -> line.contains("keeping web:1"));
+  }
+
+  @Test
+  void aNodesRebuildWithTheSameContentRestartsNothingEvenWhenItIsThenSent() {
+    deploy("", null, withBuild("sha256:first"));
+    ResolveReply.Builder rebuilt = withBuild("sha256:built").toBuilder().setHoldsPinned(true);
+    rebuilt.getLocalBuilder().addSameContent("sha256:first");
+
+    assertThat(deploy("", null, rebuilt.build()).getChanges(0).getKind())
+        .isEqualTo(CHANGE_KIND_UNCHANGED);
+    assertThat(pin().getImageId()).isEqualTo("sha256:first");
+    assertThat(deploy("", offer(FIRST), rebuilt.build()).getChanges(0).getKind())
+        .isEqualTo(CHANGE_KIND_UNCHANGED);
+    assertThat(pin().getShipped()).isEqualTo(FIRST);
+  }
+
+  @Test
+  void aPushWithTheSameContentMovesThePinAndRestartsNothing() {
+    deploy("", null, PUSHED);
+
+    for (int push = 1; push <= 20; push++) {
+      ResolveReply.Builder again = ResolveReply.newBuilder();
+      again.getResolvedBuilder().setDigest("sha256:" + push).addSameContent(pin().getDigest());
+      assertThat(deploy("", null, again.build()).getChanges(0).getKind())
+          .isEqualTo(CHANGE_KIND_UNCHANGED);
+    }
+
+    assertThat(pin().getDigest()).isEqualTo("sha256:20");
+    assertThat(pin().getSameContentList())
+        .contains("sha256:pushed", "sha256:19")
+        .hasSizeLessThan(10);
   }
 
   @Test
@@ -302,6 +365,20 @@ class ShippedImageStoriesTest {
     DeployRequest.Builder request = ModelCluster.request("shop", WEB.formatted(keys));
     if (offer != null) request.putLocalImages("shop_web", offer.build());
     return request.build();
+  }
+
+  private List<String> wanted(LocalImageOffer.Builder offer, ResolveReply reply) {
+    DeployRequest request = request("", offer);
+    return new ImagePinPlanner(cluster.view, request)
+        .wantedImages(queries(request).isEmpty() ? Map.of() : replies(reply));
+  }
+
+  private static LocalImageOffer.Builder missing() {
+    return LocalImageOffer.newBuilder().setBuildable(true);
+  }
+
+  private static LocalImageOffer.Builder built(String key) {
+    return offer(key).setBuildable(true).setBuilt(true);
   }
 
   private static LocalImageOffer.Builder offer(String key) {

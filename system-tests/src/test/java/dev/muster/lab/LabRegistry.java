@@ -1,6 +1,7 @@
 package dev.muster.lab;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,6 +47,14 @@ public final class LabRegistry {
    */
   @CanIgnoreReturnValue
   public String push(String name, Image image) {
+    return pushAttested(name, image, "");
+  }
+
+  /**
+   * The same, with an attestation beside the image, as BuildKit adds one. Empty text gives none.
+   */
+  @CanIgnoreReturnValue
+  public String pushAttested(String name, Image image, String attestation) {
     String repository = name.substring(0, name.indexOf(':'));
     ImageBlob configuration = upload(repository, image.configuration());
     List<JsonObject> layers =
@@ -62,11 +71,12 @@ public final class LabRegistry {
                 .put("layers", layers));
     put(url(repository + "/manifests/" + manifest.digest()), MANIFEST, manifest);
 
-    JsonObject entry = manifest.descriptor(MANIFEST).put("platform", image.platform());
+    var entries = JsonArray.of(manifest.descriptor(MANIFEST).put("platform", image.platform()));
+    if (!attestation.isEmpty()) entries.add(attest(repository, manifest, attestation));
     put(
         manifestUrl(name),
         MANIFEST_LIST,
-        ImageBlob.of(document(MANIFEST_LIST).put("manifests", List.of(entry))));
+        ImageBlob.of(document(MANIFEST_LIST).put("manifests", entries)));
     return OPEN + "/" + name;
   }
 
@@ -108,6 +118,26 @@ public final class LabRegistry {
         .await(
             "an answer",
             () -> machine.command("curl", "-s", "http://" + address).run().exitCode() == 0);
+  }
+
+  private JsonObject attest(String repository, ImageBlob subject, String text) {
+    ImageBlob statement = upload(repository, ImageBlob.of(JsonObject.of("comment", text)));
+    ImageBlob manifest =
+        ImageBlob.of(
+            document(MANIFEST)
+                .put("config", statement.descriptor(TYPE + "container.image.v1+json"))
+                .put("layers", List.of()));
+    put(url(repository + "/manifests/" + manifest.digest()), MANIFEST, manifest);
+    return manifest
+        .descriptor(MANIFEST)
+        .put("platform", JsonObject.of("os", "unknown", "architecture", "unknown"))
+        .put(
+            "annotations",
+            JsonObject.of(
+                "vnd.docker.reference.type",
+                "attestation-manifest",
+                "vnd.docker.reference.digest",
+                subject.digest()));
   }
 
   private ImageBlob upload(String repository, ImageBlob blob) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
@@ -14,6 +15,7 @@ import dev.muster.lab.Lab;
 import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
+import java.util.List;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
@@ -54,8 +56,10 @@ class ShippingIT {
         .contains("sending 4 of 4 layers", " MB");
     assertThat(page(fleet, "shipped_web.")).isEqualTo("first");
 
+    // A machine that lacks the image builds it unasked.
     laptop.write("app/index.html", "second");
-    String sent = deploy.apply("--build").succeeded().stderr();
+    laptop.engine().docker("rmi", "--no-prune", "busybox");
+    String sent = deploy.apply("").succeeded().stderr();
     assertThat(sent).contains("sending 1 of 4 layers");
     Engine.Container container = manager.engine().container("shipped_web.");
     assertThat(deploy.apply("--build").succeeded().text())
@@ -107,6 +111,42 @@ class ShippingIT {
     // A builder's note gives the same content another id.
     manager.engine().load("spread/web:1", image.withSetting("Image", "another parent"));
     assertThat(manager.deploy("spread", web).text()).contains("unchanged");
+  }
+
+  @Test
+  @OnBothEngines
+  void dockerStackDeployRollsOutARebuildOnlyIfItsContentIsNew(Lab lab, Fleet fleet) {
+    Cluster manager = fleet.manager();
+    var docker = new DockerCli(manager.host());
+    Image image = Image.web("attested");
+    String pushed = lab.registry().pushAttested("attested/pushed:1", image, "monday");
+    manager.engine().load("attested/built:1", image.withFile("/built", "here"));
+    String file =
+        file(
+            "{}",
+            service("built", "attested/built:1").at(manager),
+            service("pushed", pushed).at(manager));
+    docker.deploy("attested", file, "--detach=false");
+    List<Engine.Container> first = manager.engine().containers("attested_");
+    String imageOf =
+        "service inspect -f {{.Spec.TaskTemplate.ContainerSpec.Image}} attested_pushed";
+    String firstPush = docker.run(imageOf);
+
+    lab.registry().pushAttested("attested/pushed:1", image, "tuesday");
+    manager
+        .engine()
+        .load(
+            "attested/built:1",
+            image.withFile("/built", "here").withSetting("Image", "another parent"));
+    docker.deploy("attested", file, "--detach=false");
+
+    assertThat(docker.run(imageOf)).isNotEqualTo(firstPush);
+    assertThat(manager.engine().containers("attested_")).hasSize(2).isEqualTo(first);
+
+    manager.engine().load("attested/built:1", Image.web("edited"));
+
+    docker.deploy("attested", file, "--detach=false");
+    assertThat(page(fleet, "attested_built.")).isEqualTo("edited");
   }
 
   private static String page(Fleet fleet, String prefix) {

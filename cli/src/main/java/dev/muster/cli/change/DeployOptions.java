@@ -12,6 +12,7 @@ import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.GatewayErrorException;
 import dev.muster.cli.images.LocalImages;
+import dev.muster.cli.images.LocalImages.BuildPolicy;
 import dev.muster.cli.registry.StoredDockerLogins;
 import dev.muster.cli.render.StackFileOptions;
 import dev.muster.loader.LoadedStack;
@@ -63,6 +64,12 @@ final class DeployOptions {
       description = "Build the services that have `build`, even if their images exist.")
   private boolean build;
 
+  @Option(
+      names = "--no-build",
+      description =
+          "Build nothing. A service whose image you lack keeps the one that the cluster has.")
+  private boolean noBuild;
+
   /** A request, with the images that this machine could add to it. */
   record Prepared(DeployRequest withoutImages, LocalImages images) {
     /** Makes a call with the request. A gateway of the last release takes no images. */
@@ -80,6 +87,9 @@ final class DeployOptions {
   }
 
   Prepared prepare(CommandEnvironment environment, Consumer<String> warn) {
+    if (build && noBuild) throw CommandException.usageError("give --build or --no-build, not both");
+    BuildPolicy policy =
+        build ? BuildPolicy.ALWAYS : noBuild ? BuildPolicy.NEVER : BuildPolicy.MISSING;
     LoadedStack loaded = files.load(stack, environment);
     loaded.warnings().forEach(warn);
     var request =
@@ -91,7 +101,7 @@ final class DeployOptions {
             .setResolveImage(resolveImage);
     if (withRegistryAuth)
       request.addAllCredentials(findCredentials(environment, loaded.spec(), warn));
-    return new Prepared(request.build(), new LocalImages(environment, stack, loaded, build, warn));
+    return new Prepared(request.build(), new LocalImages(environment, stack, loaded, policy, warn));
   }
 
   /** Finds the user's logins for the stack's registries. No other login is sent to the cluster. */

@@ -50,6 +50,7 @@ final class PlanCommand extends BaseClientCommand {
           .map(deploy.images()::describe)
           .distinct()
           .forEach(environment::print);
+    plan.getWantedImagesList().forEach(deploy.images()::requireBuildable);
     if (plan.getProblemsCount() > 0) throw failure("the deploy would not succeed");
     if (exitCode && plan.getDiffers()) throw new CommandException(ExitCode.CHANGES, "");
   }

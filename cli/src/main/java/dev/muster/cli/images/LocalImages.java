@@ -30,7 +30,15 @@ import java.util.stream.Stream;
  * sent.
  */
 public final class LocalImages {
+  /** Which of the images that have a "build" section a deploy may build. */
+  public enum BuildPolicy {
+    MISSING,
+    ALWAYS,
+    NEVER
+  }
+
   private final CommandEnvironment environment;
+  private final BuildPolicy policy;
   private final LocalDockerCli docker;
   private final String stack;
   private final Map<String, ImageBuild> builds;
@@ -47,29 +55,27 @@ public final class LocalImages {
   private final Map<ImageName, LocalImage> images = new HashMap<>();
   private Optional<String> dockerError = Optional.empty();
 
-  /**
-   * Looks the stack's images up in the user's engine, and builds nothing yet.
-   *
-   * @param rebuild whether to build images that exist
-   */
+  /** Looks the stack's images up in the user's engine, and builds nothing yet. */
   public LocalImages(
       CommandEnvironment environment,
       String stack,
       LoadedStack loaded,
-      boolean rebuild,
+      BuildPolicy policy,
       Consumer<String> warn) {
     this.environment = environment;
     this.stack = stack;
+    this.policy = policy;
     docker = new LocalDockerCli(environment);
     builds = loaded.builds();
-    loaded.spec().getServicesList().forEach(service -> add(service, rebuild));
-    if (rebuild && toRebuild.isEmpty()) warn.accept("--build found no service to build");
+    loaded.spec().getServicesList().forEach(this::add);
+    if (policy == BuildPolicy.ALWAYS && toRebuild.isEmpty())
+      warn.accept("--build found no service to build");
     try {
       if (!names.isEmpty())
         images.putAll(docker.inspect(stack, new LinkedHashSet<>(names.values())));
     } catch (LocalDockerCli.UnavailableException e) {
       if (!toRebuild.isEmpty()) throw failure("cannot build: " + e.getMessage());
-      if (!builds.isEmpty())
+      if (!builds.isEmpty() && policy != BuildPolicy.NEVER)
         warn.accept("nothing is built, since Docker cannot be used here: " + e.getMessage());
       dockerError = Optional.of(String.valueOf(e.getMessage()));
     }
@@ -110,6 +116,25 @@ public final class LocalImages {
         + (images.containsKey(name) ? " would be sent" : " would be built, and sent if it differs");
   }
 
+  /** Fails if the service's image is missing, and its build could not even start. */
+  public void requireBuildable(String service) {
+    ImageName name = requireNonNull(names.get(service));
+    List<String> services = builders(name);
+    if (images.containsKey(name) || services.isEmpty()) return;
+    if (dockerError.isPresent())
+      throw failure(
+          "cannot build %s: %s\nTo keep the image that the cluster has, deploy with --no-build."
+              .formatted(displayName(name), dockerError.get()));
+    List<String> errors = requireNonNull(builds.get(services.get(0))).errors();
+    if (!errors.isEmpty()) throw usageError(String.join("\n", errors));
+    if (services.stream().map(builds::get).distinct().count() > 1)
+      throw usageError(
+          String.join(" and ", services)
+              + " build "
+              + displayName(name)
+              + " in different ways; give each an image of its own");
+  }
+
   static Optional<ImageName> parseName(String text) {
     try {
       return Optional.of(ImageName.parse(text)).filter(name -> name.digest().isEmpty());
@@ -118,14 +143,15 @@ public final class LocalImages {
     }
   }
 
-  private void add(ServiceSpec service, boolean rebuild) {
+  private void add(ServiceSpec service) {
     ImageName name = parseName(service.getTemplate().getImage()).orElse(null);
     if (name == null) return;
     names.put(service.getName(), name);
     ImageBuild build = builds.get(service.getName());
     if (build != null && !build.named()) unnamed.add(name);
     if (ServiceSpecs.neverPulls(service)) neverPulled.add(name);
-    if (build != null && (rebuild || service.getPullPolicy() == PULL_POLICY_BUILD))
+    if (build == null || policy == BuildPolicy.NEVER) return;
+    if (policy == BuildPolicy.ALWAYS || service.getPullPolicy() == PULL_POLICY_BUILD)
       toRebuild.add(name);
   }
 
@@ -148,6 +174,8 @@ public final class LocalImages {
         LocalImageOffer.newBuilder()
             .setBuildable(buildable)
             .setPreferred(toRebuild.contains(name))
+            .setBuilt(built.contains(name))
+            .setNoBuild(policy == BuildPolicy.NEVER)
             .setUnnamed(unnamed.contains(name));
     if (image != null)
       offer
@@ -168,16 +196,10 @@ public final class LocalImages {
     List<String> services = builders(name);
     if (images.containsKey(name) || services.isEmpty()) return;
     String service = services.get(0);
-    if (dockerError.isPresent()) throw failure("cannot build: " + dockerError.get());
+    requireBuildable(service);
     ImageBuild build = requireNonNull(builds.get(service));
-    if (!build.errors().isEmpty()) throw usageError(String.join("\n", build.errors()));
     if (!built.add(name)) throw usageError("the build of " + service + " needs its own image");
-    if (services.stream().map(builds::get).distinct().count() > 1)
-      throw usageError(
-          String.join(" and ", services)
-              + " build "
-              + displayName(name)
-              + " in different ways; give each an image of its own");
+
     build.bases().stream()
         .flatMap(base -> Stream.ofNullable(names.get(base)))
         .forEach(this::buildIfMissing);

@@ -89,6 +89,7 @@ class BuildAndSendTest extends ClientTest {
     assertThat(run.exit()).as(run.err()).isZero();
     assertThat(run.err()).contains("web:1: sending 0 of 1 layers", "web:1: stored on one");
     assertThat(offer(0).getKey()).isEmpty();
+    assertThat(offer(3).getBuilt()).isTrue();
     assertThat(offer(3).getKey())
         .isEqualTo(ShippedImages.key(((SendImageRequest) cluster.requests.get(2)).getImage()));
   }
@@ -171,6 +172,24 @@ class BuildAndSendTest extends ClientTest {
 
     assertThat(cluster.answers(DEPLOYED).run("deploy", "-f", "-", "shop").exit()).isZero();
     assertThat(offer(0).getBuildable()).isTrue();
+  }
+
+  @Test
+  void aWantedBuildWithoutDockerFailsTheDeployAndItsPlanAndNamesTheWayOut() throws IOException {
+    Files.delete(home.resolve("docker"));
+    cluster.input = "services: {web: {build: /src, pull_policy: never}}";
+    cluster.answers(Plan.newBuilder().addWantedImages("shop_web").build()).answers(WANTED);
+
+    for (String command : List.of("plan", "deploy")) {
+      Run run = cluster.run(command, "-f", "-", "shop");
+      assertThat(run.exit()).isEqualTo(1);
+      assertThat(run.err()).contains("cannot build shop-web:latest", "--no-build");
+    }
+    assertThat(cluster.answers(DEPLOYED).run("deploy", "-f", "-", "--no-build", "shop").exit())
+        .isZero();
+    assertThat(offer(2).getNoBuild()).isTrue();
+    assertThat(cluster.run("deploy", "-f", "-", "--no-build", "--build", "shop").exit())
+        .isEqualTo(2);
   }
 
   @Test

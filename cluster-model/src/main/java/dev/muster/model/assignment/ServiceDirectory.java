@@ -137,9 +137,10 @@ public final class ServiceDirectory {
     DeployHistoryRecorder.allRevisions(view)
         .map(RevisionRecord::getImage)
         .forEach(
-            image ->
-                Collections.addAll(
-                    images, image.getDigest(), image.getImageId(), image.getShipped()));
+            image -> {
+              Collections.addAll(images, image.getDigest(), image.getImageId(), image.getShipped());
+              images.addAll(image.getSameContentList());
+            });
     images.remove("");
     return images;
   }

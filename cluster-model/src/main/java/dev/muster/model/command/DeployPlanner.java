@@ -202,6 +202,11 @@ public final class DeployPlanner {
         && !draft.getImage().getLocalOnly()
         && ServiceSpecs.sameContainers(current.getSpec(), draft.getSpec()))
       draft.clearImage().clearImageHolders();
+    boolean pushed =
+        !draft.getImage().getDigest().isEmpty()
+            && !draft.getImage().getDigest().equals(current.getImage().getDigest())
+            && PinnedImages.same(current.getImage(), draft.getImage());
+    if (pushed) draft.setImage(PinnedImages.repinned(current.getImage(), draft.getImage()));
     if (!Revisions.equivalent(current, draft)) {
       String action = draft.hasRollback() ? "rolled-back" : "updated";
       recorder.updated(service, Revisions.append(proposal, service.record(), draft), action);
@@ -210,8 +215,7 @@ public final class DeployPlanner {
     RevisionRecord.Builder updated =
         current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
     // A local build that has been pushed or shipped is the same image, and now any node can get it.
-    if ((current.getImage().getDigest().isEmpty() && !draft.getImage().getDigest().isEmpty())
-        || PinnedImages.isShipped(draft.getImage())) updated.setImage(draft.getImage());
+    if (pushed || PinnedImages.isShipped(draft.getImage())) updated.setImage(draft.getImage());
     // Spelling out the default update order makes no new revision, but changes how tasks move.
     boolean reordered =
         ServiceSpecs.stopsBeforeMoving(service.spec())

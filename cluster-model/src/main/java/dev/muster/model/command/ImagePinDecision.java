@@ -43,7 +43,8 @@ record ImagePinDecision(PinnedImage pin, String warning, Optional<Problem> rejec
             ? fromRegistry(image, reply.get())
             : withoutRegistry(image, currentPin, reply.get(), waitForImage);
     // New details about the same image are no change, unless the image has been pushed since.
-    boolean pushed = currentPin.getDigest().isEmpty() && reply.get().hasResolved();
+    boolean pushed =
+        reply.get().hasResolved() && !decision.pin.getDigest().equals(currentPin.getDigest());
     return PinnedImages.same(currentPin, decision.pin) && !pushed
         ? new ImagePinDecision(currentPin, decision.warning, decision.rejection)
         : decision;

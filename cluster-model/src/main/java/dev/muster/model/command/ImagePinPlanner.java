@@ -60,6 +60,10 @@ public final class ImagePinPlanner {
       return new Query(request.toBuilder().setCredentialOnly(true).build(), constraints);
     }
 
+    Query withEarlierDigest(String digest) {
+      return new Query(request.toBuilder().setEarlierDigest(digest).build(), constraints);
+    }
+
     public boolean mayRunOn(NodeRecord node) {
       return node.getAvailability() != AVAILABILITY_DRAIN
           && NodeFilter.unmetConstraint(constraints, node).isEmpty();
@@ -158,7 +162,7 @@ public final class ImagePinPlanner {
             local ->
                 local
                     .decide(replies.byNode().values(), otherwise)
-                    .orElseGet(() -> local.passOver(otherwise)))
+                    .orElseGet(() -> local.passOver(replies.byNode().values(), otherwise)))
         .orElse(otherwise);
   }
 

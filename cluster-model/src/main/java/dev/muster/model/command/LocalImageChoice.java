@@ -2,6 +2,7 @@ package dev.muster.model.command;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
@@ -82,6 +83,13 @@ record LocalImageChoice(
         && (offer.getUnnamed() || spec.getPullPolicy() != PULL_POLICY_ALWAYS);
   }
 
+  /** Whether the client lacked the image when the deploy began, and may build it. */
+  private boolean isMissing() {
+    return offer.getBuildable()
+        && !offer.getNoBuild()
+        && (offer.getKey().isEmpty() || offer.getBuilt());
+  }
+
   /**
    * The decision for the client's image, or empty if the service is not to run it.
    *
@@ -91,7 +99,7 @@ record LocalImageChoice(
     if (!isNeeded(replies, otherwise)) return Optional.empty();
     // During an upgrade, a node's build runs where it is, as it did before.
     if (!skipsLookUp()
-        && (isOnANode(replies) || offer.getUnnamed())
+        && (isOnANode(replies) || offer.getUnnamed() || PinnedImages.isPinned(otherwise.pin()))
         && otherwise.rejection().isEmpty()
         && !ServiceSpecs.neverPulls(spec)
         && view.nodes().stream().anyMatch(node -> node.lacks(SHIPPED_IMAGES)))
@@ -100,11 +108,11 @@ record LocalImageChoice(
         view, "the image of " + spec.getName() + " cannot be sent");
     return findPlatformError()
         .map(why -> ImagePinDecision.rejected(CAUSE_IMAGE_WRONG_PLATFORM, why))
-        .or(() -> Optional.of(ImagePinDecision.pinned(pin(), warning(replies))));
+        .or(() -> Optional.of(ImagePinDecision.pinned(pin(replies), warning(replies))));
   }
 
   /** The other decision, with a warning if it leaves out a build of the user's. */
-  ImagePinDecision passOver(ImagePinDecision otherwise) {
+  ImagePinDecision passOver(Collection<ResolveReply> replies, ImagePinDecision otherwise) {
     PinnedImage pin = otherwise.pin();
     if (!offer.getBuildable() || !PinnedImages.isPinned(pin) || !otherwise.warning().isEmpty())
       return otherwise;
@@ -116,8 +124,9 @@ record LocalImageChoice(
                   image(),
                   PinnedImages.describe(pin),
                   hasNoRegistry() ? "" : ". " + REGISTRY_SKIPPED));
-    if (offer.getKey().isEmpty() || PinnedImages.same(pin, engineId())) return otherwise;
-    String source = pin.getDigest().isEmpty() || hasNoRegistry() ? "a node" : "the registry";
+    boolean fromNode = pin.getDigest().isEmpty() || hasNoRegistry();
+    if (offer.getKey().isEmpty() ? !fromNode : isOffered(pin, replies)) return otherwise;
+    String source = fromNode ? "a node" : "the registry";
     return ImagePinDecision.pinned(
         pin,
         "using " + image() + " from " + source + "; to run your own build, deploy with --build");
@@ -127,11 +136,14 @@ record LocalImageChoice(
     Cause rejection = otherwise.rejection().map(Problem::getCause).orElse(CAUSE_UNSPECIFIED);
     if (rejection == CAUSE_IMAGE_INVALID) return false;
     if (offer.getPreferred()) return true;
-    if (skipsLookUp()) return !offer.getKey().isEmpty();
     PinnedImage other = otherwise.pin();
+    if (isMissing())
+      return skipsLookUp() || hasNoRegistry() || mustBuild(replies, other, rejection);
+    if (offer.getKey().isEmpty()) return false;
+    if (skipsLookUp()) return true;
     if (hasNoRegistry()) {
       // What the user's machine has left over may be older than a node's build.
-      return !PinnedImages.isPinned(other) || PinnedImages.same(other, engineId());
+      return !PinnedImages.isPinned(other) || isOffered(other, replies);
     }
     // The user's image may be an old pull, and the containerd store would not say so.
     if (!other.getDigest().isEmpty() || !currentPin.getDigest().isEmpty()) return false;
@@ -139,9 +151,33 @@ record LocalImageChoice(
     if (PinnedImages.isShipped(currentPin))
       return !offer.getBuildable() || registryLacksIt(replies);
     if (waitsForImage || rejection == CAUSE_IMAGE_WRONG_PLATFORM) return false;
-    if (PinnedImages.isPinned(other))
-      return isOnANode(replies) && PinnedImages.same(other, engineId());
+    if (PinnedImages.isPinned(other)) return isOnANode(replies) && isOffered(other, replies);
     return registryLacksIt(replies);
+  }
+
+  /**
+   * As in Compose, a missing image is built unless its registry has it. What the cluster has under
+   * that name may have been built from older code.
+   */
+  private boolean mustBuild(Collection<ResolveReply> replies, PinnedImage other, Cause rejection) {
+    if (replies.stream().anyMatch(ResolveReply::hasResolved)) return false;
+    if (PinnedImages.isShipped(currentPin)) return registryLacksIt(replies);
+    if (waitsForImage || rejection == CAUSE_IMAGE_WRONG_PLATFORM) return false;
+    // A registry that has served this image and now refuses it has most likely lost a login.
+    if (!currentPin.getDigest().isEmpty())
+      return replies.stream()
+          .anyMatch(reply -> reply.getProblem().getCause() == CAUSE_IMAGE_NOT_FOUND);
+    return registryLacksIt(replies)
+        || (PinnedImages.isPinned(other) && other.getDigest().isEmpty());
+  }
+
+  /** Whether the pin is the client's image, or a node knows that it has the same content. */
+  private boolean isOffered(PinnedImage pin, Collection<ResolveReply> replies) {
+    return PinnedImages.same(pin, engineId())
+        || replies.stream()
+            .map(ResolveReply::getLocal)
+            .anyMatch(
+                local -> PinnedImages.same(local, engineId()) && PinnedImages.same(local, pin));
   }
 
   /**
@@ -161,13 +197,17 @@ record LocalImageChoice(
   }
 
   /** A service that already runs this build from a node's engine keeps its containers. */
-  private PinnedImage pin() {
+  private PinnedImage pin(Collection<ResolveReply> replies) {
     if (offer.getKey().isEmpty()) return PinnedImages.UNBUILT;
     if (currentPin.getShipped().equals(offer.getKey())) return currentPin;
     var pin = PinnedImage.newBuilder().setShipped(offer.getKey()).addPlatforms(offer.getPlatform());
     if (!PinnedImages.isShipped(currentPin)
         && PinnedImages.isPinned(currentPin)
-        && PinnedImages.same(currentPin, engineId())) pin.setImageId(offer.getEngineId());
+        && isOffered(currentPin, replies))
+      pin.setImageId(
+          PinnedImages.same(currentPin, engineId())
+              ? offer.getEngineId()
+              : currentPin.getImageId());
     return pin.build();
   }
 

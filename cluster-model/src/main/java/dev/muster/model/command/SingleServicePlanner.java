@@ -80,6 +80,12 @@ public final class SingleServicePlanner {
                 .toList();
     Map<String, ImagePinPlanner.Query> queries =
         new HashMap<>(imagePlanner(resolveAgain()).queries(toTry));
+    live.filter(
+            service ->
+                !request.digest().isEmpty()
+                    && SpecDiff.sameImageName(service.spec(), request.spec()))
+        .map(service -> service.current().getImage().getDigest())
+        .ifPresent(digest -> queries.replaceAll((key, query) -> query.withEarlierDigest(digest)));
     if (sent.isPresent())
       imagePlanner(/* resolveAgain= */ true)
           .queries(registry -> List.of(sent.get()))

@@ -36,7 +36,7 @@ import java.util.function.Function;
 record DigestResolver(
     BlockingCallExecutor executor,
     LocalImageFinder local,
-    DockerHubDigestCheck hub,
+    ManifestCheck manifests,
     LoginFallback fallback,
     Duration timeout) {
   private static final PinnedImage NO_PIN = PinnedImage.getDefaultInstance();
@@ -61,11 +61,22 @@ record DigestResolver(
               ResolveReply.Builder reply = ResolveReply.newBuilder().setId(request.getId());
               if (resolved.succeeded()) reply.setResolved(resolved.result());
               else reply.setProblem(errorToReport(resolved, foundByName).toProblem(Instant.now()));
+              Optional<LocalImage> held =
+                  localImage.succeeded() ? localImage.result() : Optional.empty();
               if (foundByName.succeeded())
-                foundByName.result().ifPresent(image -> reply.setLocal(image.image()));
-              reply.setHoldsPinned(localImage.succeeded() && localImage.result().isPresent());
-              return succeededFuture(reply.build());
+                foundByName.result().ifPresent(image -> reply.setLocal(compared(image, held)));
+              return succeededFuture(reply.setHoldsPinned(held.isPresent()).build());
             });
+  }
+
+  /** The node's image of the name, which lists the pinned one if it is only a rebuild of that. */
+  private static PinnedImage compared(LocalImage named, Optional<LocalImage> pinned) {
+    return pinned
+        .filter(held -> held.content().equals(named.content()))
+        .map(LocalImage::image)
+        .filter(held -> !held.getImageId().equals(named.image().getImageId()))
+        .map(held -> named.image().toBuilder().addSameContent(held.getImageId()).build())
+        .orElse(named.image());
   }
 
   /** Tests the request's credential with a login through the engine, which stores nothing. */
@@ -107,14 +118,32 @@ record DigestResolver(
       return lookUp(name, request.getPinned(), request.getCredential());
     List<RegistryCredential> logins = new ArrayList<>(request.getFallbackCredentialsList());
     if (request.hasCredential()) logins.add(0, request.getCredential());
+    String earlier =
+        request.getEarlierDigest().isEmpty()
+            ? request.getPinned().getDigest()
+            : request.getEarlierDigest();
     return fallback.tryEach(
-        name.registry(), logins, login -> lookUp(name, request.getPinned(), login));
+        name.registry(),
+        logins,
+        login ->
+            lookUp(name, request.getPinned(), login)
+                .compose(found -> compared(name, found, earlier, login)));
+  }
+
+  /** The registry's image, which lists the earlier digest if only attestations have changed. */
+  private Future<PinnedImage> compared(
+      ImageName name, PinnedImage found, String earlier, RegistryCredential login) {
+    if (earlier.isEmpty() || earlier.equals(found.getDigest())) return succeededFuture(found);
+    return manifests
+        .haveSameImages(name, found.getDigest(), earlier, login)
+        .map(same -> same ? found.toBuilder().addSameContent(earlier).build() : found);
   }
 
   private Future<PinnedImage> lookUp(ImageName name, PinnedImage pinned, RegistryCredential login) {
     String path = "/distribution/" + escape(name.toString()) + "/json";
     Request.Builder lookUp = RegistryAuth.request(Method.GET, path, login);
-    return hub.confirms(name, pinned.getDigest(), login)
+    return manifests
+        .confirms(name, pinned.getDigest(), login)
         .compose(
             same ->
                 same

@@ -64,10 +64,12 @@ final class DockerImageManager implements ImageManager {
     attempts = new PullAttemptRunner(context.owner(), executor, fallback, timeouts, metrics);
     var imageStore = new EngineImageStore(context, executor, engine.isLocal());
     shipped = new ShippedImageLoader(context, transfers, executor, imageStore);
-    var hub =
-        new DockerHubDigestCheck(
-            context.owner(), imageStore, DockerHubDigestCheck.HUB, timeouts.engineRequest());
-    resolver = new DigestResolver(executor, local, hub, fallback, timeouts.engineRequest());
+    var manifests =
+        new ManifestCheck(
+            new RegistryClient(
+                context.owner(), imageStore, RegistryClient.HUB, RegistryClient.CERTIFICATES),
+            timeouts.engineRequest());
+    resolver = new DigestResolver(executor, local, manifests, fallback, timeouts.engineRequest());
     rollbackTagger = new RollbackImageTagger(imageStore);
     garbageCollector =
         new ImageGarbageCollector(

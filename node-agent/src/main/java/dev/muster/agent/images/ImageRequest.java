@@ -4,17 +4,31 @@ import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
 
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.ImageName;
+import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** An image's name and pin, as a task asks for it. Tasks with equal requests share a pull. */
-record ImageRequest(String text, String digest, String imageId, String shipped, boolean localOnly) {
+record ImageRequest(
+    String text,
+    String digest,
+    String imageId,
+    String shipped,
+    boolean localOnly,
+    List<String> earlierDigests) {
   private static final Pattern ID = Pattern.compile("(sha256:)?[0-9a-f]{12,64}");
 
   static ImageRequest of(String text, PinnedImage pin) {
     // The id beside a key is only the client's word, and must not select an image.
-    if (!pin.getShipped().isEmpty()) return new ImageRequest(text, "", "", pin.getShipped(), false);
-    return new ImageRequest(text, pin.getDigest(), pin.getImageId(), "", pin.getLocalOnly());
+    if (!pin.getShipped().isEmpty())
+      return new ImageRequest(text, "", "", pin.getShipped(), false, List.of());
+    return new ImageRequest(
+        text,
+        pin.getDigest(),
+        pin.getImageId(),
+        "",
+        pin.getLocalOnly(),
+        List.copyOf(pin.getSameContentList()));
   }
 
   boolean isShipped() {
@@ -51,6 +65,11 @@ record ImageRequest(String text, String digest, String imageId, String shipped, 
     if (!text.equals(earlier.text) || isShipped() || earlier.isShipped()) return false;
     return !pinned()
         || Stream.of(localImage.getDigest(), localImage.getImageId())
-            .anyMatch(hash -> !hash.isEmpty() && (hash.equals(digest) || hash.equals(imageId)));
+            .anyMatch(
+                hash ->
+                    !hash.isEmpty()
+                        && (hash.equals(digest)
+                            || hash.equals(imageId)
+                            || earlierDigests.contains(hash)));
   }
 }

@@ -27,6 +27,7 @@ record ImagesToKeep(Set<String> forTasks, Set<String> forRollback) {
       ImageRequest request = ImageRequest.of(template.getTask().getImage(), template.getImage());
       forTasks.add(request.imageId());
       forTasks.add(request.shipped());
+      forTasks.addAll(request.earlierDigests());
       try {
         ImageName name = request.name();
         forTasks.add(name.digest().isEmpty() ? name.toString() : name.digest());

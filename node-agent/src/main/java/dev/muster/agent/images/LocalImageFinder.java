@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Looks up an image among those that the node's engine already holds. */
@@ -40,10 +41,11 @@ final class LocalImageFinder {
    * @param image has a digest only if the image is known to come from its name's registry
    * @param listedDigest the digest that the engine lists for that registry; it may be a local
    *     build's
+   * @param content equal for two builds of which the engine makes the same containers
    */
-  record LocalImage(String reference, PinnedImage image, String listedDigest) {
+  record LocalImage(String reference, PinnedImage image, String listedDigest, JsonObject content) {
     LocalImage withReference(String other) {
-      return new LocalImage(other, image, listedDigest);
+      return new LocalImage(other, image, listedDigest, content);
     }
 
     /** This image with the listed digest accepted as real, because it was just downloaded. */
@@ -52,7 +54,8 @@ final class LocalImageFinder {
       return new LocalImage(
           reference,
           image.toBuilder().setDigest(listedDigest).clearPlatforms().build(),
-          listedDigest);
+          listedDigest,
+          content);
     }
   }
 
@@ -79,8 +82,17 @@ final class LocalImageFinder {
           .compose(orElse(() -> requireAbsent(request)));
     }
     // The containerd store knows an image by its digest even when its name has gone.
-    return inspect(request.localName(), name)
-        .compose(orElse(() -> inspect(id.isEmpty() ? request.digest() : id, name)));
+    Future<Optional<LocalImage>> found =
+        inspect(request.localName(), name)
+            .compose(orElse(() -> inspect(id.isEmpty() ? request.digest() : id, name)));
+    for (String earlier : request.earlierDigests()) {
+      ImageName older = name.withDigest(earlier);
+      found =
+          found
+              .compose(orElse(() -> inspect(older.toString(), older)))
+              .compose(orElse(() -> inspect(earlier, older)));
+    }
+    return found;
   }
 
   /** The engine's own platform. */
@@ -144,7 +156,17 @@ final class LocalImageFinder {
     PinnedImage.Builder pin = PinnedImage.newBuilder().setImageId(id).setDigest(digest);
     // A digest may stand for more platforms than the one that this node pulled.
     if (digest.isEmpty()) pin.addAllPlatforms(platforms);
-    return new LocalImage(reference, pin.build(), listed);
+    return new LocalImage(reference, pin.build(), listed, content(image));
+  }
+
+  /** Leaves out the time, the history, and what the classic builder notes of its own containers. */
+  private static JsonObject content(JsonObject image) {
+    JsonObject content = EngineJson.objectAt(image, "Config").copy();
+    Stream.of("Image", "Hostname").forEach(content::remove);
+    Stream.of("Os", "Architecture", "Variant")
+        .forEach(key -> content.put(key, image.getValue(key)));
+    // An engine that lists no layers says nothing about the content.
+    return content.put("RootFS", image.getValue("RootFS", image.getString("Id")));
   }
 
   private static String shippedKey(JsonObject image) {

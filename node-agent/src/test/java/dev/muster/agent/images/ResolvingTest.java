@@ -81,6 +81,35 @@ class ResolvingTest extends ImagesFixture {
   }
 
   @Test
+  void aRebuildListsThePinnedBuildOnlyIfItsLayersAndSettingsAreTheSame() {
+    request.getPinnedBuilder().setImageId("sha256:first");
+    build("sha256:first", "layer", "serve");
+
+    build("sha256:attested", "layer", "serve");
+    assertThat(resolve().getLocal().getSameContentList()).containsExactly("sha256:first");
+    build("sha256:edited", "another", "serve");
+    assertThat(resolve().getLocal().getSameContentList()).isEmpty();
+    build("sha256:configured", "layer", "debug");
+    assertThat(resolve().getLocal().getSameContentList()).isEmpty();
+  }
+
+  @Test
+  void anEarlierDigestOfTheSameContentNeedsNoPull() {
+    engine.hold(WEB_BY_DIGEST, "sha256:held", "amd64");
+
+    want(
+        "a",
+        WEB,
+        PinnedImage.newBuilder()
+            .setDigest("sha256:" + "e".repeat(64))
+            .addSameContent(DIGEST)
+            .build());
+
+    assertThat(awaitPresent("a").reference()).isEqualTo(WEB_BY_DIGEST);
+    assertThat(engine.pulls).isEmpty();
+  }
+
+  @Test
   void aLoginIsTriedThroughTheEngine() {
     request.clearImage().setCredential(LOGIN);
     assertThat(resolve().hasProblem()).isFalse();
@@ -131,6 +160,15 @@ class ResolvingTest extends ImagesFixture {
 
   private ResolveReply resolve() {
     return call(images -> images.resolve(request.build())).await();
+  }
+
+  private void build(String id, String layer, String command) {
+    engine.hold(WEB, id, "amd64");
+    engine
+        .images
+        .get(id)
+        .put("RootFS", JsonObject.of("Layers", List.of(layer)))
+        .put("Config", JsonObject.of("Cmd", List.of(command), "Image", id));
   }
 
   private void registryOffers(String... architectures) {
