@@ -211,6 +211,10 @@ class DeployerGrantsTest {
     assertAllowed(deployer.deploy(stack, file.formatted("{{.Task.Name}}")));
     assertAllowed(deployer.deploy(stack, file.formatted("{{.Service.Name}}-{{.Task.Slot}}")));
     assertNeeds(deployer.deploy(stack, file.formatted("mine")), "alias:mine");
+    String labelled = stack + "_x{{.Service.Labels.unset}}{{.Service.Labels.domain}}";
+    assertNeeds(
+        deployer.deploy(stack, file.formatted(labelled)),
+        "alias:" + labelled.toLowerCase(Locale.ROOT));
     assertNeeds(
         deployer.deploy(stack, file.formatted(stack + "_x{{\".example.com\"}}")),
         "alias:" + stack + "_x.example.com");

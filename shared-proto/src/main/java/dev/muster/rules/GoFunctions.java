@@ -82,7 +82,9 @@ final class GoFunctions {
       case "println" -> GoFormatter.println(arguments);
       case "html" -> HTML.escape(GoFormatter.print(arguments));
       case "js" -> GoFormatter.escapeJavaScript(GoFormatter.print(arguments));
-      case "urlquery" -> QUERY.escape(GoFormatter.print(arguments));
+      // The escaper would refuse half a character with a message that quotes the whole text.
+      case "urlquery" ->
+          QUERY.escape(new String(GoFormatter.print(arguments).getBytes(UTF_8), UTF_8));
       default -> call(function, arguments.get(0), arguments.subList(1, arguments.size()));
     };
   }

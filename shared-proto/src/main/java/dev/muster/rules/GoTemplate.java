@@ -28,6 +28,9 @@ final class GoTemplate {
   /** Smaller, since one stack may hold thousands of values. */
   private static final long VALUE_WORK = 20_000L * GoInterpreter.STEP;
 
+  /** Smaller still while a value is checked, so that a check costs no more than the file's size. */
+  private static final long BLANK_WORK_PER_CHARACTER = 32L * GoInterpreter.STEP;
+
   private static final Expression LABELS = new Field(new Field(new Dot(), "Service"), "Labels");
 
   private final String text;
@@ -123,7 +126,9 @@ final class GoTemplate {
 
   private String run(
       Run run, List<Node> part, Values values, Map<String, UnaryOperator<String>> functions) {
-    long maxWork = (isFile ? FILE_WORK : VALUE_WORK) + (long) GoInterpreter.STEP * text.length();
+    long valueWork =
+        run == Run.REAL ? VALUE_WORK : Math.min(VALUE_WORK, BLANK_WORK_PER_CHARACTER * text.length());
+    long maxWork = (isFile ? FILE_WORK : valueWork) + (long) GoInterpreter.STEP * text.length();
     try {
       return new GoInterpreter(run, values, functions, maxWork).run(part);
     } catch (GoAction.InvalidException error) {

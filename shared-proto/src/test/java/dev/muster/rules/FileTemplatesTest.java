@@ -114,6 +114,11 @@ class FileTemplatesTest {
   }
 
   @Test
+  void halfACharacterIsNoErrorThatQuotesTheText() {
+    assertThat(FileTemplates.validate(file("{{urlquery \"hunter2\\udc00\"}}"))).isEmpty();
+  }
+
+  @Test
   void workOutputAndDepthAreBounded() {
     Map.of(
             "{{range 9999}}{{range 9999}}{{end}}{{end}}",

@@ -154,8 +154,10 @@ public record AttachedContainers(String clusterId) {
         .addAllNameServers(nameServers);
   }
 
-  private static JsonObject leased(JsonObject endpoint, Attachment lease) {
+  private JsonObject leased(JsonObject endpoint, Attachment lease) {
     Stream.of("Aliases", "NetworkID").forEach(endpoint::remove);
+    // A tool that clones a container copies the endpoint with the original's lease.
+    objectAt(endpoint, "DriverOpts").remove(label());
     if (requireNonNullElse(endpoint.getString("MacAddress"), "").isEmpty())
       endpoint.put("MacAddress", DesiredKernelNetwork.hardwareAddress(lease.getAddress()));
     return endpoint.put("IPAMConfig", JsonObject.of("IPv4Address", lease.getAddress()));

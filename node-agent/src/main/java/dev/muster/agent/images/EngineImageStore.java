@@ -52,6 +52,11 @@ final class EngineImageStore {
         .map(all -> all.map(it -> it.getString("ImageID")).collect(toSet()));
   }
 
+  /** Whether the engine runs on the agent's host. */
+  boolean isLocal() {
+    return local;
+  }
+
   /** The used fraction of the image disk, as df counts it. Empty if it cannot be measured. */
   Future<OptionalDouble> diskUsage() {
     if (!local) return succeededFuture(OptionalDouble.empty());

@@ -74,6 +74,8 @@ record RegistryClient(Vertx vertx, EngineImageStore imageStore, String hub, Path
               JsonObject registries = info.getJsonObject("RegistryConfig");
               if (proxied || registries == null) return failedFuture("only the engine may ask");
               boolean onHub = name.registry().equals(ImageName.DOCKER_HUB);
+              // A remote engine means other hosts by such names as localhost.
+              if (!onHub && !imageStore.isLocal()) return failedFuture("only the engine may ask");
               Optional<String> mirror =
                   stringsAt(registries, "Mirrors").findFirst().filter(any -> onHub);
               URI endpoint =
@@ -180,21 +182,26 @@ record RegistryClient(Vertx vertx, EngineImageStore imageStore, String hub, Path
     String basic = "Basic " + Base64.getEncoder().encodeToString(pair);
     if (String.valueOf(challenge).startsWith("Basic")) return succeededFuture(basic);
     String realm = parameter(challenge, "realm");
+    if (!mayAskForToken(endpoint, realm)) return failedFuture("the token server is not on HTTPS");
     String service = escape(parameter(challenge, "service"));
     String scope = escape("repository:" + name.repository() + ":pull");
     var request =
         new RequestOptions().setAbsoluteURI(realm + "?service=" + service + "&scope=" + scope);
-    if (!login.getPassword().isEmpty()) {
-      if (endpoint.startsWith("https:") && !realm.startsWith("https:"))
-        return failedFuture("the password would travel unencrypted");
-      request.putHeader(HttpHeaders.AUTHORIZATION, basic);
-    }
+    if (!login.getPassword().isEmpty()) request.putHeader(HttpHeaders.AUTHORIZATION, basic);
     return send(client, request)
         .map(response -> response.body().toJsonObject())
         .map(
             body ->
                 "Bearer "
                     + requireNonNull(body.getString("token", body.getString("access_token"))));
+  }
+
+  /**
+   * A registry names its token server, and is given that server's answer. Without HTTPS a password
+   * would travel in the open, and any registry could have a node's own services read to it.
+   */
+  static boolean mayAskForToken(String endpoint, String realm) {
+    return realm.startsWith("https://") || endpoint.startsWith("http://");
   }
 
   private record Response(HttpClientResponse head, Buffer body) {}

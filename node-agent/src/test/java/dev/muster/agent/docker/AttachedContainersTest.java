@@ -80,6 +80,25 @@ class AttachedContainersTest {
         .returns(List.of("tool", "box", "again"), Attachment::getNamesList);
   }
 
+  @Test
+  void aCloneDoesNotInheritTheLeaseOfAnEndpoint() {
+    JsonObject original =
+        containers
+            .connect(new JsonObject(), lease.toBuilder().setAddress("10.9.0.99").build())
+            .getJsonObject("EndpointConfig");
+    JsonObject request =
+        JsonObject.of(
+            "NetworkingConfig", JsonObject.of("EndpointsConfig", JsonObject.of("open", original)));
+
+    JsonObject clone = containers.attach(request, Map.of("open", lease), "10.9.0.1");
+
+    assertThat(
+            containers.attachments(
+                listed("10.9.0.7"), EngineJson.objectAt(clone, "NetworkingConfig", "EndpointsConfig")))
+        .extracting(Attachment::getAddress)
+        .containsExactly("10.9.0.7");
+  }
+
   private List<Attachment> attachments(JsonObject listed) {
     return containers
         .attachments(listed, EngineJson.objectAt(listed, "NetworkSettings", "Networks"))

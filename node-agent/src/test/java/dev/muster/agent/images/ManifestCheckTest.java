@@ -34,6 +34,7 @@ class ManifestCheckTest {
   private final List<String> requests = new CopyOnWriteArrayList<>();
   private final Map<String, String> manifests = new ConcurrentHashMap<>();
   private volatile String server;
+  private boolean local = true;
   @TempDir Path certificates;
 
   @BeforeEach
@@ -118,6 +119,17 @@ class ManifestCheckTest {
             "RegistryConfig",
             JsonObject.of("InsecureRegistryCIDRs", List.of("::1/128", "127.0.0.0/8")));
     assertThat(same(image, second, first)).isTrue();
+
+    requests.clear();
+    local = false;
+    assertThat(same(image, second, first)).isFalse();
+    assertThat(requests).isEmpty();
+  }
+
+  @Test
+  void aRegistryOnHttpsCannotSendTheAgentToAPlainServer() {
+    assertThat(RegistryClient.mayAskForToken("https://r.test", server + "/token")).isFalse();
+    assertThat(RegistryClient.mayAskForToken("https://r.test", "https://t.test/token")).isTrue();
   }
 
   private String push(String digit, List<String> images, String attestation) {
@@ -146,7 +158,7 @@ class ManifestCheckTest {
 
   private boolean ask(Function<ManifestCheck, Future<Boolean>> question) {
     Context context = vertx.getOrCreateContext();
-    var store = new EngineImageStore(context, new BlockingCallExecutor(context, connection), true);
+    var store = new EngineImageStore(context, new BlockingCallExecutor(context, connection), local);
     var check =
         new ManifestCheck(
             new RegistryClient(vertx, store, server + "/hub", certificates), ImagesFixture.NEVER);
