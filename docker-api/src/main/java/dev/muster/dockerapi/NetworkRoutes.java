@@ -22,6 +22,7 @@ import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rest.ApiRoute;
+import dev.muster.rules.EngineNetworkNames;
 import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NetworkRecord;
@@ -95,8 +96,8 @@ record NetworkRoutes(ApiExtensionContext gateway) {
             local ->
                 local
                     .filter(bridge -> scope.isEmpty() && isClusterBridge(bridge))
-                    .flatMap(
-                        bridge -> gateway.view().find(RecordKind.NETWORK, bridge.getString("Name")))
+                    .map(bridge -> EngineNetworkNames.inCluster(bridge.getString("Name")))
+                    .flatMap(name -> gateway.view().find(RecordKind.NETWORK, name))
                     .map(found -> respondWith(call, found))
                     .orElseGet(() -> call.forwardOr(DockerIds.notFound("network", id))));
   }
@@ -173,7 +174,7 @@ record NetworkRoutes(ApiExtensionContext gateway) {
                     local ->
                         local
                             .filter(this::isClusterBridge)
-                            .map(bridge -> bridge.getString("Name")));
+                            .map(bridge -> EngineNetworkNames.inCluster(bridge.getString("Name"))));
     return name.compose(
         found ->
             found.isEmpty()
@@ -214,7 +215,7 @@ record NetworkRoutes(ApiExtensionContext gateway) {
     for (Object container : containers) {
       JsonObject networks = child(child((JsonObject) container, "NetworkSettings"), "Networks");
       for (String name : networks.fieldNames())
-        view.find(RecordKind.NETWORK, name)
+        view.find(RecordKind.NETWORK, EngineNetworkNames.inCluster(name))
             .ifPresent(
                 network -> child(networks, name).put("NetworkID", DockerNetworkMapper.id(network)));
     }

@@ -1,5 +1,6 @@
 package dev.muster.dockerapi;
 
+import java.util.function.UnaryOperator;
 import com.google.common.net.UrlEscapers;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.dockerapi.http.DockerRequest;
@@ -36,7 +37,7 @@ public final class NodeSocketServer extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(NodeSocketServer.class);
 
   private static final Pattern ENDPOINT_CALL =
-      Pattern.compile("POST /networks/([^/]+)/(dis)?connect");
+      Pattern.compile("POST /networks/([^/]+)/(connect|disconnect)");
 
   /** The node on which the socket is served. */
   public record LocalNode(String clusterId, String id, String name, String address) {}
@@ -47,7 +48,8 @@ public final class NodeSocketServer extends VerticleBase {
   public record Attacher(
       Function<JsonObject, Future<JsonObject>> create,
       EndpointEdit connect,
-      EndpointEdit disconnect) {}
+      EndpointEdit disconnect,
+      UnaryOperator<String> engineNetworkName) {}
 
   /** The container is the engine's inspection of it, or empty. */
   public interface EndpointEdit {
@@ -115,10 +117,16 @@ public final class NodeSocketServer extends VerticleBase {
       return RequestBodyReader.read(call.http()).compose(body -> create(call, body, engine));
     Matcher endpoint = ENDPOINT_CALL.matcher(line);
     if (endpoint.matches()) {
-      EndpointEdit edit = endpoint.group(2) == null ? attacher.connect() : attacher.disconnect();
+      String network = endpoint.group(1);
+      String action = endpoint.group(2);
+      EndpointEdit edit = action.equals("connect") ? attacher.connect() : attacher.disconnect();
       return RequestBodyReader.read(call.http())
-          .compose(body -> edited(endpoint.group(1), body, edit, engine))
-          .compose(body -> engine.forward(call, Optional.of(body)));
+          .compose(body -> edited(network, body, edit, engine))
+          .compose(
+              body -> {
+                String onEngine = attacher.engineNetworkName().apply(network);
+                return engine.forwardTo("/networks/" + onEngine + "/" + action, call, body);
+              });
     }
     return engine.forward(call, Optional.empty());
   }

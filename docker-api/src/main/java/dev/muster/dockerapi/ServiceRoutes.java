@@ -11,8 +11,10 @@ import dev.muster.dockerapi.spec.SwarmSpecReader;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
 import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.command.DeployHistoryRecorder;
+import dev.muster.model.command.HandoverChanges;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.SingleServicePlanner;
 import dev.muster.model.command.SingleServiceRequest;
@@ -22,6 +24,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.rules.ObjectNames;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
@@ -64,9 +67,13 @@ record ServiceRoutes(
     String stack = SwarmSpecReader.stack(sent.spec().getLabelsMap());
     call.scope().requireStack(stack);
     call.scope().requireService(name);
+    // Not Docker's: `muster import swarm` creates a service that waits for its handover.
+    String source = call.param("handover");
+    if (!source.isEmpty() && call.caller().role() != CertificateRole.ADMIN)
+      throw new ApiException(ErrorCode.PERMISSION_DENIED, "only an admin may import a service");
     return gateway
         .refusedCommands()
-        .track(stack, name, resolveAndCommit(call, view -> sent.toCreate(view, name)))
+        .track(stack, name, resolveAndCommit(call, source, view -> sent.toCreate(view, name)))
         .compose(made -> call.respondCreated(withWarnings(made.warnings()).put("ID", made.id())));
   }
 
@@ -83,7 +90,7 @@ record ServiceRoutes(
     Future<List<String>> warnings =
         switch (call.param("rollback")) {
           case "", "none" ->
-              resolveAndCommit(call, view -> sent.toUpdate(view, current.apply(view)))
+              resolveAndCommit(call, "", view -> sent.toUpdate(view, current.apply(view)))
                   .map(SingleServicePlanner.Result::warnings);
           case "previous" ->
               gateway.commit(
@@ -129,9 +136,15 @@ record ServiceRoutes(
     return new ServiceChanges(proposal).rollBack(request).getWarningsList();
   }
 
-  /** Resolves the image, then commits. The request is rebuilt, since the view may have changed. */
+  /**
+   * Resolves the image, then commits. The request is rebuilt, since the view may have changed.
+   *
+   * @param handoverSource empty unless the service is to begin with a handover
+   */
   private Future<SingleServicePlanner.Result> resolveAndCommit(
-      RoutedRequest call, Function<ClusterView, SingleServiceRequest> buildRequest) {
+      RoutedRequest call,
+      String handoverSource,
+      Function<ClusterView, SingleServiceRequest> buildRequest) {
     SingleServiceRequest first = buildRequest.apply(gateway.view());
     var planner = new SingleServicePlanner(gateway.view(), first);
     ScopeGuard.checkRequest(
@@ -149,6 +162,8 @@ record ServiceRoutes(
                       var result =
                           new SingleServicePlanner(proposal.view(), request)
                               .decide(proposal, gateway.context(), replies);
+                      if (!handoverSource.isEmpty())
+                        HandoverChanges.begin(proposal, request.spec().getName(), handoverSource);
                       DeployHistoryRecorder.record(
                           proposal, connection, List.of(request.spec().getName()));
                       return result;

@@ -77,6 +77,8 @@ class RoleTableTest {
       GET_NODE            rd  {"node":"none"}
       UPDATE_NODE         -   {"node":"none"}
       REMOVE_NODE         -   {"node":"none"}
+      GET_SWARM_ENGINE    -   {"node":"none"}
+      UPDATE_HANDOVERS    -   {}
       REBALANCE           -   {}
       CREATE_NETWORK      -   {"name":"$_default"}
       LIST_NETWORKS       rd  {}
@@ -105,6 +107,7 @@ class RoleTableTest {
       SwarmChange         -   POST /swarm/update {}
       ServiceList         rd  GET /services
       ServiceCreate       d   POST /services/create {"Name":"$_x","Labels":{NAMESPACE}}
+      ServiceCreate       -   POST /services/create?handover=x {"Name":"$_x","Labels":{NAMESPACE}}
       ServiceInspect      rd  GET /services/$_web
       ServiceUpdate       d   POST /services/$_web/update?version=1 {}
       ServiceDelete       d   DELETE /services/$_web?

@@ -24,6 +24,7 @@ import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNetworkSettingsRequest;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.GetOwnCredentialRequest;
+import dev.muster.api.v1.GetSwarmEngineRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.ListCredentialsRequest;
 import dev.muster.api.v1.ListFilesRequest;
@@ -57,6 +58,7 @@ import dev.muster.api.v1.SetRegistryRequest;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.UpdateCredentialRequest;
+import dev.muster.api.v1.UpdateHandoversRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.gateway.agents.AgentSessions;
@@ -70,6 +72,7 @@ import dev.muster.model.access.DeployerScopeChanges;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.command.BackupSchedules;
 import dev.muster.model.command.ChangeContext;
+import dev.muster.model.command.HandoverChanges;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.command.NetworkSettingsChanges;
 import dev.muster.model.command.NodeAdminChanges;
@@ -216,6 +219,12 @@ final class ClusterApi implements Api {
               RemoveNodeRequest.getDefaultInstance(),
               (proposal, request) -> new NodeAdminChanges(proposal).remove(request));
       case ADMIT_NODE -> commit(AdmitNodeRequest.getDefaultInstance(), NodeAdmission::admit);
+      case GET_SWARM_ENGINE ->
+          unary(
+              GetSwarmEngineRequest.getDefaultInstance(),
+              (caller, get) -> agents.swarmEngines().ask(QueryTarget.node(view, get.getNode())));
+      case UPDATE_HANDOVERS ->
+          commit(UpdateHandoversRequest.getDefaultInstance(), HandoverChanges::update);
       case REBALANCE -> unary(RebalanceRequest.getDefaultInstance(), deploys::rebalance);
       case CREATE_NETWORK -> unary(CreateNetworkRequest.getDefaultInstance(), this::createNetwork);
       case LIST_NETWORKS ->

@@ -123,6 +123,12 @@ public final class Agent extends VerticleBase {
     return withAttacher((attacher, gateway) -> attacher.disconnect(network, container, request));
   }
 
+  /** The engine's name for a network, which may differ from the cluster's. Thread-safe. */
+  public String engineNetworkName(String network) {
+    NodeWorkloadManager node = workload;
+    return node == null ? network : node.attacher().engineName(network);
+  }
+
   private Future<JsonObject> withAttacher(
       BiFunction<ContainerAttacher, SessionSupervisor, Future<JsonObject>> call) {
     NodeWorkloadManager node = workload;

@@ -16,6 +16,7 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.PathKind;
+import dev.muster.api.v1.SwarmEngine;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.rules.ProtoTimes;
@@ -162,6 +163,16 @@ final class FakeEngine implements ContainerEngine {
                 .filter(box -> box.id.equals(key) || box.name.equals(key))
                 .findFirst()
                 .map(Box::describe));
+  }
+
+  @Override
+  public Future<SwarmEngine> inspectSwarm() {
+    return Future.succeededFuture(SwarmEngine.getDefaultInstance());
+  }
+
+  @Override
+  public String networkName(String network) {
+    return network;
   }
 
   @Override

@@ -55,6 +55,8 @@ public enum ApiRoute {
   UPDATE_NODE("UpdateNode", "POST", "/v1/nodes/{node}/update", ADMIN, CHANGE),
   REMOVE_NODE("RemoveNode", "DELETE", "/v1/nodes/{node}", ADMIN, CHANGE),
   ADMIT_NODE("AdmitNode", "POST", "/v1/nodes/{node}/admit", ADMIN, CHANGE),
+  GET_SWARM_ENGINE("GetSwarmEngine", "GET", "/v1/nodes/{node}/swarm", ADMIN, WATCH),
+  UPDATE_HANDOVERS("UpdateHandovers", "POST", "/v1/handovers", ADMIN, CHANGE),
   REBALANCE("Rebalance", "POST", "/v1/rebalance", ADMIN, CHANGE),
   CREATE_NETWORK("CreateNetwork", "PUT", "/v1/networks/{name}", ADMIN, CHANGE),
   LIST_NETWORKS("ListNetworks", "GET", "/v1/networks", ANY_USER, READ),

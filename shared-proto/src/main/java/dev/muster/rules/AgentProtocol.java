@@ -23,6 +23,8 @@ public final class AgentProtocol {
     ALLOWED_SOURCES(2),
     /** It stores shipped images, and pulls no image whose pin forbids that. */
     SHIPPED_IMAGES(2),
+    /** It describes Swarm's containers, and takes over their ports and unnamed volumes. */
+    HANDOVERS(2),
     /** Its DNS server answers a task with the names of the task's own stack first. */
     STACK_FIRST_NAMES(2);
 

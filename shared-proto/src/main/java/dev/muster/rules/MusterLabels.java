@@ -13,6 +13,9 @@ public final class MusterLabels {
   /** Swarm's label for a stack's name, which other tools read. */
   public static final String STACK = "com.docker.stack.namespace";
 
+  /** On a node: the id that it had in Swarm, which constraints on {@code node.id} match too. */
+  public static final String SWARM_NODE_ID = "com.docker.swarm.node.id";
+
   /** Set by users: how long a task is left running after it leaves the ingress. */
   public static final String DRAIN = "muster.drain";
 

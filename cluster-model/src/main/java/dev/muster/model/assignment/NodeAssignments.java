@@ -2,11 +2,13 @@ package dev.muster.model.assignment;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
+import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_TAKING_PORTS;
 import static dev.muster.model.assignment.AssignmentInputKey.ANY_CONTACT;
 import static dev.muster.rules.AgentProtocol.Feature.ENCRYPTION;
 
 import dev.muster.api.v1.DesiredState;
 import dev.muster.model.assignment.AssignmentInputKey.Kind;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
@@ -144,6 +146,8 @@ public final class NodeAssignments {
         .setSlot(task.getSlot())
         .setTemplateId(template.getId())
         .putAllAddresses(task.getAddressesMap())
+        .setAwaitsHostPorts(
+            task.getHostPortsCount() > 0 && view.hasService(service, Handovers::awaitsHostPorts))
         .setRouted(stopping && !directory.laggingNodes(service).isEmpty())
         .setDesired(desired);
   }
@@ -156,8 +160,11 @@ public final class NodeAssignments {
       Optional<ServiceView> service = view.service(lease.getService());
       if (service.isPresent()
           && !PortSources.mayListen(node, service.get().spec(), lease.getPort())) return;
+      if (service.isPresent() && Handovers.isBefore(service.get(), HANDOVER_STAGE_TAKING_PORTS))
+        return;
       builder
           .addListenersBuilder()
+          .setTakeOver(service.filter(Handovers::takesPorts).isPresent())
           .setService(lease.getService())
           .setPort(lease.getPort())
           .setRevision(service.map(ServiceView::revision).orElse(0L))

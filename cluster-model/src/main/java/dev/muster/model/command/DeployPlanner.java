@@ -190,6 +190,7 @@ public final class DeployPlanner {
   }
 
   private void update(ServiceView service, RevisionRecord.Builder draft) {
+    HandoverChanges.requireNone(service);
     RevisionRecord current = service.current();
     if (service.global() != ServiceSpecs.isGlobal(draft.getSpec())) {
       throw ApiException.refused(

@@ -60,7 +60,7 @@ public final class NodeAdminChanges {
       next.removeLabels(label);
     }
     for (String label : request.getAddLabelsMap().keySet()) {
-      if (!label.matches("[^\\s=!\\p{Cntrl}]{1,255}"))
+      if (!isLabel(label))
         throw ApiException.invalid(
             "'" + label + "' is not a label's name that a constraint could use");
     }
@@ -141,6 +141,11 @@ public final class NodeAdminChanges {
       recorder.moved(service, "moving", List.of("leaves " + node.getName()));
     else if (!hasTasks && gainsTask)
       recorder.moved(service, "moving", List.of("comes to " + node.getName()));
+  }
+
+  /** Whether a node may have a label of this name. */
+  public static boolean isLabel(String name) {
+    return name.matches("[^\\s=!\\p{Cntrl}]{1,255}");
   }
 
   private static String describe(NodeRecord node) {

@@ -84,6 +84,7 @@ public final class ServiceChanges {
 
   public ChangeResponse rollBack(RollbackServiceRequest request) {
     ServiceView service = requireLive(request.getService());
+    HandoverChanges.requireNone(service);
     RevisionRecord target =
         request.getRevision() == 0
             ? previousRevision(service)
@@ -247,6 +248,7 @@ public final class ServiceChanges {
    */
   private ServiceView requireFullSpec(String name) {
     ServiceView service = requireLive(name);
+    HandoverChanges.requireNone(service);
     if (service.current().getRecovered())
       throw ApiException.refused(
           name

@@ -45,7 +45,7 @@ public final class StackSpecValidator {
   }
 
   /** Validates a service that is sent on its own. Its networks and files are looked up later. */
-  static void validate(String stack, ServiceSpec service) {
+  public static void validate(String stack, ServiceSpec service) {
     var validator = new StackSpecValidator();
     validator.checkStackName(stack);
     Set<String> files = ServiceSpecs.fileKeys(service).collect(toSet());

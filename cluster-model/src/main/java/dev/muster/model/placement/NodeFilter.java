@@ -9,6 +9,7 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.CpuArchitectures;
+import dev.muster.rules.MusterLabels;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.store.v1.HostPathRecord;
 import dev.muster.store.v1.NodeFacts;
@@ -57,8 +58,12 @@ public final class NodeFilter {
   public static Optional<String> unmetConstraint(
       List<PlacementConstraint> constraints, NodeRecord node) {
     for (PlacementConstraint constraint : constraints) {
-      if (!constraint.isSatisfiedBy(attribute(node, constraint.key())))
-        return Optional.of(constraint.toString());
+      // Imported services, and their files, know a node by the id that it had in Swarm.
+      boolean namesSwarmId =
+          constraint.key().equals("node.id")
+              && constraint.value().equals(node.getLabelsOrDefault(MusterLabels.SWARM_NODE_ID, ""));
+      String actual = namesSwarmId ? constraint.value() : attribute(node, constraint.key());
+      if (!constraint.isSatisfiedBy(actual)) return Optional.of(constraint.toString());
     }
     return Optional.empty();
   }

@@ -19,6 +19,7 @@ import dev.muster.api.v1.StoredFile;
 import dev.muster.model.ApiException;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.MaskedSpecs;
 import dev.muster.model.status.ServiceProblems;
@@ -153,6 +154,7 @@ public final class ClusterQueries {
     for (NetworkRecord network : NetworkMembership.withVirtualIp(view, service))
       builder.putAddresses(
           network.getSpec().getName(), network.getVirtualIpsOrThrow(service.name()));
+    if (service.record().hasHandover()) builder.setHandover(Handovers.describe(view, service));
     return builder
         .setId(service.id())
         .setName(service.name())

@@ -13,6 +13,7 @@ import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.view.ClusterView;
@@ -86,6 +87,12 @@ public final class ServiceProblems {
     return blockingReport(task).map(ProblemReport::getProblem);
   }
 
+  private String startingReason(TaskView task) {
+    return Handovers.awaitsHostPorts(service) && task.record().getHostPortsCount() > 0
+        ? "starting its container, once Swarm has freed its host ports"
+        : "starting its container";
+  }
+
   /** What blocks the task, or else the step that it is at. */
   public String reason(TaskView task) {
     Optional<Problem> blocker = blocker(task);
@@ -99,7 +106,7 @@ public final class ServiceProblems {
               ? "waiting for its turn in the rollout"
               : "about to start";
       case TASK_STATE_STARTING ->
-          task.status().hasDue() ? "waiting for its health check" : "starting its container";
+          task.status().hasDue() ? "waiting for its health check" : startingReason(task);
       case TASK_STATE_WAITING ->
           task.status().getContainerId().isEmpty()
               ? "about to start again"

@@ -189,6 +189,7 @@ public final class ServiceStatus {
             .collect(joining(", "));
     if (service.removed()) return current.isEmpty() ? "removing" : "removing: " + current;
     if (!current.isEmpty()) return current;
+    if (service.record().hasHandover()) return "being imported";
     if (!wantedTasks().allMatch(service::upToDate))
       return service.rollingBack() ? "rolling back" : "updating";
     int failures = consecutiveFailures();

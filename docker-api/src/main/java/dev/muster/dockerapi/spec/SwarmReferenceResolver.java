@@ -20,8 +20,14 @@ import java.util.Set;
  *
  * @param filesInUse the secrets and configs that the service already uses. They are accepted too,
  *     since after a rollback they may include removed ones.
+ * @param plannedNetworks the names of networks that are accepted though they do not exist yet
  */
-public record SwarmReferenceResolver(ClusterView view, Set<String> filesInUse) {
+public record SwarmReferenceResolver(
+    ClusterView view, Set<String> filesInUse, Set<String> plannedNetworks) {
+  public SwarmReferenceResolver(ClusterView view, Set<String> filesInUse) {
+    this(view, filesInUse, Set.of());
+  }
+
   public SwarmReferenceResolver(ClusterView view) {
     this(view, Set.of());
   }
@@ -29,6 +35,7 @@ public record SwarmReferenceResolver(ClusterView view, Set<String> filesInUse) {
   /** Resolves an id or a name to the name of a cluster network or of an engine's own network. */
   public Optional<String> findNetwork(String idOrName) {
     Set<String> names = new LinkedHashSet<>(ObjectNames.ENGINE_NETWORKS);
+    names.addAll(plannedNetworks);
     view.all(NETWORK).forEach(network -> names.add(network.getSpec().getName()));
     view.nodes().forEach(node -> names.addAll(node.status().getForeignNetworksList()));
     for (ServiceView service : view.services()) {

@@ -173,6 +173,10 @@ public final class AgentSessions {
     return new BindSourceQuery(view, this::session, timeouts.replyTimeout());
   }
 
+  public SwarmEngineQuery swarmEngines() {
+    return new SwarmEngineQuery(this::session, timeouts.replyTimeout());
+  }
+
   public int connected() {
     return sessions.size();
   }
@@ -267,6 +271,7 @@ public final class AgentSessions {
       case REPORT -> reports.handle(message.getReport());
       case RESOLVE_REPLY -> session.onReply(message.getResolveReply().getId(), message);
       case PATHS_REPLY -> session.onReply(message.getPathsReply().getId(), message);
+      case SWARM_ENGINE_REPLY -> session.onReply(message.getSwarmEngineReply().getId(), message);
       case NEW_PUBLIC_KEY -> renewer.certify(message.getNewPublicKey()).ifPresent(session::send);
       case METRICS -> session.onMetrics(message.getMetrics());
       case HELLO, BODY_NOT_SET -> {}

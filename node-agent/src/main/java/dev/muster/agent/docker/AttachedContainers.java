@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.muster.agent.network.plan.DesiredKernelNetwork;
+import dev.muster.rules.EngineNetworkNames;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.Attachment;
 import dev.muster.store.v1.AttachmentList;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -110,6 +112,16 @@ public record AttachedContainers(String clusterId) {
     return request.put("EndpointConfig", endpoint);
   }
 
+  /** Edits a create call so that it has the engine's own names for its networks. */
+  public static void renameNetworks(JsonObject request, UnaryOperator<String> engineName) {
+    objectAt(request, "HostConfig")
+        .getMap()
+        .computeIfPresent("NetworkMode", (key, name) -> engineName.apply((String) name));
+    Map<String, Object> endpoints = endpoints(request).getMap();
+    for (String name : List.copyOf(endpoints.keySet()))
+      endpoints.put(engineName.apply(name), endpoints.remove(name));
+  }
+
   /**
    * The label alone proves nothing: a container may have left the network, or have it from its
    * image.
@@ -126,7 +138,7 @@ public record AttachedContainers(String clusterId) {
     boolean running = Set.of("running", "paused").contains(listed.getString("State", ""));
     String label = objectAt(listed, "Labels").getString(label(), "");
     return networks.fieldNames().stream()
-        .flatMap(network -> leaseOf(network, objectAt(networks, network), label))
+        .flatMap(on -> leaseOf(EngineNetworkNames.inCluster(on), objectAt(networks, on), label))
         .map(
             lease ->
                 lease.toBuilder()

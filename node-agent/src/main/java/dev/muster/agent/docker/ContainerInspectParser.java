@@ -8,6 +8,7 @@ import dev.muster.agent.lifecycle.ObservedContainer.State;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Protocol;
 import dev.muster.api.v1.PublishMode;
+import dev.muster.rules.EngineNetworkNames;
 import io.vertx.core.json.JsonObject;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -39,7 +40,8 @@ final class ContainerInspectParser {
     Map<String, String> addresses = new TreeMap<>();
     JsonObject networks = objectAt(network, "Networks");
     for (String name : networks.fieldNames()) {
-      addresses.put(name, objectAt(networks, name).getString("IPAddress", ""));
+      addresses.put(
+          EngineNetworkNames.inCluster(name), objectAt(networks, name).getString("IPAddress", ""));
     }
     String id = inspected.getString("Id");
     int pid = state.getInteger("Pid", 0);

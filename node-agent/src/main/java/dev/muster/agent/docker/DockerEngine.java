@@ -19,6 +19,7 @@ import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.PathKind;
+import dev.muster.api.v1.SwarmEngine;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
@@ -28,6 +29,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -69,10 +71,14 @@ public final class DockerEngine implements ContainerEngine {
     attached = new AttachmentLister(docker, clusterId);
     this.context = context;
     this.docker = docker;
+    networks = new EngineNetworkClient(docker, labels, claimBridge, new ConcurrentHashMap<>());
     containers =
         new EngineContainerClient(
-            docker, labels, new DockerSocketMountRedirect(api), unnamedVolumes);
-    networks = new EngineNetworkClient(docker, labels, claimBridge);
+            docker,
+            labels,
+            new DockerSocketMountRedirect(api),
+            unnamedVolumes,
+            networks::engineName);
     volumes = new EngineVolumeClient(docker);
     executor = new BlockingCallExecutor(context, docker);
 
@@ -120,6 +126,16 @@ public final class DockerEngine implements ContainerEngine {
   @Override
   public Future<PathKind> inspectPath(String path) {
     return reads.call("look at " + path, () -> volumes.pathKind(path));
+  }
+
+  @Override
+  public Future<SwarmEngine> inspectSwarm() {
+    return reads.call("list Swarm's containers", new SwarmEngineReader(docker)::read);
+  }
+
+  @Override
+  public String networkName(String network) {
+    return networks.engineName(network);
   }
 
   @Override

@@ -22,6 +22,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -30,7 +31,8 @@ record EngineContainerClient(
     EngineConnection docker,
     OwnershipLabels labels,
     DockerSocketMountRedirect socketRedirect,
-    UnnamedVolumeNamer unnamedVolumes) {
+    UnnamedVolumeNamer unnamedVolumes,
+    UnaryOperator<String> networkNames) {
   private static final Pattern HEALTH = Pattern.compile("\\(.*\\)");
 
   List<ListedContainer> list() throws IOException {
@@ -56,6 +58,9 @@ record EngineContainerClient(
     ContainerCreateSpec expanded = given.expandPlaceholders(labels.nodeId()).withPartnersVolumes();
     var volumes = new EngineVolumeClient(docker);
     volumes.require(expanded.template());
+    for (String adopted : given.task().getBindings().getAdoptedVolumesMap().values())
+      volumes.requireAdopted(adopted);
+    unnamedVolumes.adopt(given);
     Map<String, String> names = unnamedVolumes.names(expanded, volumes.imageVolumePaths(image));
     ContainerCreateSpec redirected = socketRedirect.redirect(expanded, volumes::exists);
     ContainerCreateSpec plan =
@@ -63,6 +68,7 @@ record EngineContainerClient(
             UnnamedVolumeNamer.withNamedMounts(redirected.template().getTask(), names));
     JsonObject request =
         ContainerCreateRequest.of(plan, image, labels.ofContainer(plan, attempt, names));
+    AttachedContainers.renameNetworks(request, networkNames);
     try {
       docker.post("/containers/create?name=" + escape(plan.name()), request);
     } catch (EngineException error) {
@@ -89,7 +95,7 @@ record EngineContainerClient(
       if (container.addresses().containsKey(network.getNetwork())) continue;
       JsonObject endpoint = CreateRequestNetworks.endpoint(plan, network);
       docker.post(
-          "/networks/" + escape(network.getNetwork()) + "/connect",
+          "/networks/" + escape(networkNames.apply(network.getNetwork())) + "/connect",
           JsonObject.of("Container", container.id(), "EndpointConfig", endpoint));
     }
     linkSocket(plan.expandPlaceholders(labels.nodeId()).template().getTask(), container.id());

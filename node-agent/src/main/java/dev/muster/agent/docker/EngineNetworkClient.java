@@ -11,6 +11,7 @@ import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.network.plan.DesiredKernelNetwork;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.rules.EngineNetworkNames;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.Subnet;
@@ -23,9 +24,17 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.BiConsumer;
 
-/** Lists, creates and removes this cluster's bridge networks. Every method blocks. */
+/**
+ * Lists, creates and removes this cluster's bridge networks. Every method that calls the engine
+ * blocks.
+ *
+ * @param engineNames the engine's name for each of the cluster's networks that it has. Thread-safe.
+ */
 record EngineNetworkClient(
-    EngineConnection docker, OwnershipLabels labels, BiConsumer<String, String> claimBridge) {
+    EngineConnection docker,
+    OwnershipLabels labels,
+    BiConsumer<String, String> claimBridge,
+    Map<String, String> engineNames) {
   static final String BRIDGE_NAME = "com.docker.network.bridge.name";
 
   /** Both lists are sorted by name. */
@@ -36,11 +45,19 @@ record EngineNetworkClient(
     for (JsonObject network :
         docker.list("/networks").sorted(comparing(each -> each.getString("Name"))).toList()) {
       String name = network.getString("Name");
-      if (labels.belongsToCluster(objectAt(network, "Labels").getMap()))
-        listing.ours().add(new EngineInventory.ListedNetwork(network.getString("Id"), name));
-      else listing.foreign().add(name);
+      if (!labels.belongsToCluster(objectAt(network, "Labels").getMap())) {
+        listing.foreign().add(name);
+        continue;
+      }
+      String inCluster = EngineNetworkNames.inCluster(name);
+      engineNames.putIfAbsent(inCluster, name);
+      listing.ours().add(new EngineInventory.ListedNetwork(network.getString("Id"), inCluster));
     }
     return listing;
+  }
+
+  String engineName(String network) {
+    return engineNames.getOrDefault(network, network);
   }
 
   /**
@@ -49,7 +66,9 @@ record EngineNetworkClient(
    */
   void ensure(NetworkAssignment wanted, OptionalInt mtu) {
     NetworkSpec spec = wanted.getSpec();
-    Optional<Network> found = findByName(spec.getName());
+    // A network of Swarm's is no obstacle, since the bridge then gets another name.
+    Optional<Network> found =
+        findByName(spec.getName()).filter(network -> !"swarm".equals(network.getScope()));
     if (found.isPresent()) {
       Network network = found.get();
       if (!labels.belongsToCluster(network.getLabels())) {
@@ -57,6 +76,7 @@ record EngineNetworkClient(
             spec.getName(),
             "exists, but this cluster did not make it: remove it or declare it external");
       }
+      engineNames.put(spec.getName(), network.getName());
       if (OwnershipLabels.fixedSettings(wanted)
           .equals(network.getLabels().get(OwnershipLabels.FIXED_SETTINGS))) return;
       try {
@@ -67,11 +87,17 @@ record EngineNetworkClient(
             spec.getName(), "has other settings, and cannot be made anew: " + inUse.getMessage());
       }
     }
+    // Even if Swarm has no such network here now, it would make one along with a task.
+    String name =
+        new SwarmEngineReader(docker).nodeId().isEmpty()
+            ? spec.getName()
+            : EngineNetworkNames.besideSwarm(spec.getName());
+    engineNames.put(spec.getName(), name);
     var create =
         docker
             .commands()
             .createNetworkCmd()
-            .withName(spec.getName())
+            .withName(name)
             .withDriver("bridge")
             .withCheckDuplicate(true)
             .withInternal(spec.getInternal())
@@ -107,22 +133,24 @@ record EngineNetworkClient(
   void remove(String networkId) {
     try {
       Network network = docker.commands().inspectNetworkCmd().withNetworkId(networkId).exec();
+      String name = EngineNetworkNames.inCluster(network.getName());
       // Mark the bridge first: once the network is gone, nothing shows that it is this cluster's.
       Optional.ofNullable(network.getOptions())
           .map(options -> options.get(BRIDGE_NAME))
           .filter(DesiredKernelNetwork::isBridgeName)
-          .ifPresent(bridge -> claimBridge.accept(bridge, network.getName()));
+          .ifPresent(bridge -> claimBridge.accept(bridge, name));
       docker.commands().removeNetworkCmd(networkId).exec();
+      engineNames.remove(name);
     } catch (EngineException error) {
       if (error.status() != HTTP_NOT_FOUND) throw error;
     }
   }
 
-  /** Finds a network by exact name. Inspecting by name would also match the prefix of an id. */
+  /** Finds a network by name, the cluster's first. Inspecting would also match an id's prefix. */
   private Optional<Network> findByName(String name) {
     return docker.commands().listNetworksCmd().withNameFilter(name).exec().stream()
-        .filter(network -> network.getName().equals(name))
-        .findFirst();
+        .filter(network -> EngineNetworkNames.inCluster(network.getName()).equals(name))
+        .min(comparing(network -> !labels.belongsToCluster(network.getLabels())));
   }
 
   private static EngineException networkError(String name, String reason) {

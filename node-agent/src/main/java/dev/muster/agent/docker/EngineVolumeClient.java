@@ -99,6 +99,12 @@ record EngineVolumeClient(EngineConnection docker) {
     }
   }
 
+  /** Left alone, the engine would create a missing volume empty. */
+  void requireAdopted(String name) {
+    if (docker.find("/volumes/" + escape(name)).isEmpty())
+      throw volumeError(name, "of its task in Swarm no longer exists on this node");
+  }
+
   /**
    * The managers judged a deployer's volumes by the last reports, which may have lacked this one.
    */

@@ -10,7 +10,7 @@ import java.util.Optional;
  * Reads the format in which the engine sends standard output and standard error as one stream, for
  * logs and for exec. Each frame has a header with its stream's number and its length.
  */
-final class MultiplexedStreamReader {
+public final class MultiplexedStreamReader {
   static final int STDOUT = 1;
   static final int STDERR = 2;
 
@@ -18,18 +18,18 @@ final class MultiplexedStreamReader {
   static final int MAX_PART_BYTES = 128 << 10;
 
   /** A frame, or a part of a long one. Every part but the first is a continuation. */
-  record Frame(int stream, ByteString bytes, boolean continuation) {}
+  public record Frame(int stream, ByteString bytes, boolean continuation) {}
 
   private final DataInputStream in;
   private int stream;
   private long unread;
 
-  MultiplexedStreamReader(BufferedInputStream in) {
+  public MultiplexedStreamReader(BufferedInputStream in) {
     this.in = new DataInputStream(in);
   }
 
   /** Blocks. Empty at the end of the stream. */
-  Optional<Frame> next() throws IOException {
+  public Optional<Frame> next() throws IOException {
     boolean continuation = unread > 0;
     if (!continuation) {
       stream = in.read();
@@ -44,7 +44,7 @@ final class MultiplexedStreamReader {
   }
 
   /** Whether a stream that has ended did so within a frame. */
-  boolean wasCut() {
+  public boolean wasCut() {
     return unread > 0;
   }
 }

@@ -31,8 +31,8 @@ import java.util.regex.Pattern;
  * the slot's containers on this node then mount the same volumes, and the engine does not remove
  * them with a container.
  *
- * <p>A container from a home of format 1 has volumes that the engine named. A volume cannot be
- * renamed, so a file records which slot has adopted each of these.
+ * <p>A container of Swarm's, or from a home of format 1, has volumes that the engine named. A
+ * volume cannot be renamed, so a file records which slot has adopted each of these.
  */
 public final class UnnamedVolumeNamer {
   private static final Pattern ANONYMOUS_NAME = Pattern.compile("\\p{XDigit}{64}");
@@ -76,11 +76,25 @@ public final class UnnamedVolumeNamer {
     JsonObject labels = objectAt(container, "Labels");
     String[] task = labels.getString(OwnershipLabels.TASK_NAME, "").split("\\.", -1);
     if (labels.containsKey(OwnershipLabels.VOLUMES) || task.length < 3) return;
-    String slot = task[task.length - 2];
+    adopt(
+        labels.getString(OwnershipLabels.SERVICE_ID, ""),
+        task[task.length - 2],
+        of(container, labels.getMap()));
+  }
+
+  /** Records the volumes that the task takes over from Swarm as its slot's. Blocks. */
+  synchronized void adopt(ContainerCreateSpec plan) throws IOException {
+    adopt(
+        plan.template().getServiceId(),
+        Integer.toString(plan.task().getSlot()),
+        plan.task().getBindings().getAdoptedVolumesMap());
+  }
+
+  private void adopt(String serviceId, String slot, Map<String, String> volumes)
+      throws IOException {
+    if (volumes.isEmpty()) return;
     JsonObject next = adopted.copy();
-    String serviceId = labels.getString(OwnershipLabels.SERVICE_ID, "");
-    of(container, labels.getMap())
-        .forEach((path, name) -> next.getMap().putIfAbsent(key(serviceId, slot, path), name));
+    volumes.forEach((path, name) -> next.getMap().putIfAbsent(key(serviceId, slot, path), name));
     if (next.size() == adopted.size()) return;
     DurableFiles.write(file, next.encodePrettily().getBytes(UTF_8));
     adopted = next;

@@ -5,6 +5,7 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.PathKind;
+import dev.muster.api.v1.SwarmEngine;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
@@ -38,6 +39,12 @@ public interface ContainerEngine {
 
   /** What a bind mount of this path would give a container. */
   Future<PathKind> inspectPath(String path);
+
+  /** What the engine runs for Swarm. */
+  Future<SwarmEngine> inspectSwarm();
+
+  /** The engine's name for a network. For one of the cluster's, that must exist already. */
+  String networkName(String network);
 
   /** Creates the container. Its image and its networks must already exist. */
   Future<Void> create(ContainerCreateSpec plan, String image, int attempt);

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class IngressProxy implements Ingress {
   private static final Duration RETRY_DELAY = Duration.ofSeconds(1);
+  private static final Duration TAKE_OVER_RETRY_DELAY = Duration.ofMillis(100);
 
   private final Context context;
   private final EventLoop loop;
@@ -146,6 +147,7 @@ public final class IngressProxy implements Ingress {
             .setService(listener.getService())
             .setPort(listener.getPort())
             .setRevision(listener.getRevision())
+            .setTakeOver(listener.getTakeOver())
             .setListening(open.containsKey(address) && listener.equals(wanted.get(address)));
     Problem problem = problems.get(address);
     if (problem != null) status.setProblem(problem);
@@ -188,7 +190,9 @@ public final class IngressProxy implements Ingress {
         });
     if (!problems.isEmpty() && !retryScheduled) {
       retryScheduled = true;
-      context.owner().setTimer(retryDelay.toMillis(), id -> retryFailedPorts());
+      Duration delay =
+          listeners.stream().anyMatch(Listener::getTakeOver) ? TAKE_OVER_RETRY_DELAY : retryDelay;
+      context.owner().setTimer(delay.toMillis(), id -> retryFailedPorts());
     }
     context.runOnContext(v -> onChange.run());
   }
@@ -204,6 +208,8 @@ public final class IngressProxy implements Ingress {
       open.put(address, new PortListener(loop, key, sources(listener), backends));
       problems.remove(address);
     } catch (IOException | IllegalArgumentException | UnsupportedOperationException e) {
+      // Swarm is expected to hold the port for a while, so each try need not make a new report.
+      if (listener.getTakeOver() && problems.containsKey(address)) return;
       problems.put(address, problem(listener.getPort(), e, problems.get(address)));
     }
   }

@@ -11,6 +11,7 @@ import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Heartbeat;
 import dev.muster.protocol.v1.Hello;
+import dev.muster.protocol.v1.SwarmEngineReply;
 import dev.muster.protocol.v1.TrustUpdate;
 import dev.muster.rules.AssignmentDeltas;
 import dev.muster.store.v1.NodeStatus;
@@ -176,6 +177,7 @@ final class GatewaySession {
           workload
               .inspectPaths(message.getPathsRequest())
               .onSuccess(reply -> send(AgentMessage.newBuilder().setPathsReply(reply)));
+      case SWARM_ENGINE_REQUEST -> describeSwarm(message.getSwarmEngineRequest().getId());
       case SCRAPE ->
           workload
               .reporter()
@@ -200,6 +202,16 @@ final class GatewaySession {
         // A manager of the next release may send messages that this agent does not know.
       }
     }
+  }
+
+  private void describeSwarm(String requestId) {
+    SwarmEngineReply.Builder reply = SwarmEngineReply.newBuilder().setId(requestId);
+    workload
+        .engine()
+        .inspectSwarm()
+        .map(engine -> reply.setEngine(engine))
+        .otherwise(error -> reply.setError(String.valueOf(error.getMessage())))
+        .onSuccess(done -> send(AgentMessage.newBuilder().setSwarmEngineReply(done)));
   }
 
   private void updateTrust(TrustUpdate update) {

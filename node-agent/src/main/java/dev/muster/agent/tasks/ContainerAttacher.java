@@ -1,5 +1,8 @@
 package dev.muster.agent.tasks;
 
+import static java.util.stream.Collectors.toCollection;
+import java.util.TreeSet;
+import dev.muster.rules.EngineNetworkNames;
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.agent.docker.EngineJson.stringsAt;
 
@@ -123,6 +126,11 @@ public final class ContainerAttacher {
                     : Future.succeededFuture(request));
   }
 
+  /** Thread-safe. */
+  public String engineName(String network) {
+    return engine.networkName(network);
+  }
+
   private Future<JsonObject> connectToOverlay(
       String name,
       JsonObject container,
@@ -166,7 +174,7 @@ public final class ContainerAttacher {
   }
 
   private static Set<String> joined(JsonObject container) {
-    return objectAt(container, "NetworkSettings", "Networks").fieldNames();
+    return objectAt(container, "NetworkSettings", "Networks").fieldNames().stream().map(EngineNetworkNames::inCluster).collect(toCollection(TreeSet::new));
   }
 
   private Optional<NetworkAssignment> findAssigned(String name) {
@@ -226,7 +234,12 @@ public final class ContainerAttacher {
                 .forEach(lease -> leases.put(given, lease)));
     List<Future<NetworkAssignment>> joined = leased.stream().map(this::whenReady).toList();
     return Future.all(joined)
-        .map(all -> containers.attach(request, leases, joined.get(0).result().getGateway()));
+        .map(all -> containers.attach(request, leases, joined.get(0).result().getGateway()))
+        .map(
+            attached -> {
+              AttachedContainers.renameNetworks(attached, engine::networkName);
+              return attached;
+            });
   }
 
   private Future<NetworkAssignment> whenAssigned(Attachment lease) {

@@ -13,6 +13,7 @@ import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.images.ImagePullState;
 import dev.muster.agent.images.PullLogins;
 import dev.muster.agent.images.TaskImageWithCredential;
+import dev.muster.agent.ingress.PortProbe;
 import dev.muster.agent.lifecycle.ContainerAction;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -43,6 +44,8 @@ import org.jspecify.annotations.Nullable;
  * under way, and each action is followed by an inspection, so no decision uses stale state.
  */
 public final class TaskRunner {
+  private static final Duration PORT_POLL_INTERVAL = Duration.ofMillis(20);
+
   private final TaskRunnerContext shared;
   private final ContainerActionRunner actions;
 
@@ -159,7 +162,16 @@ public final class TaskRunner {
           .setHoldsHostPorts(id, container.filter(ObservedContainer::isRunning).isPresent());
     listeners.forEach(Runnable::run);
     transition.wakeTime().ifPresent(this::wakeAt);
-    transition.action().ifPresent(this::act);
+    if (transition.action().equals(Optional.of(ContainerAction.START)) && awaitsHostPorts())
+      timer = shared.context().owner().setTimer(PORT_POLL_INTERVAL.toMillis(), fired -> wake());
+    else transition.action().ifPresent(this::act);
+  }
+
+  /** A start that fails would cost a new container and a delay, while the port refuses clients. */
+  private boolean awaitsHostPorts() {
+    return plan.task().getAwaitsHostPorts()
+        && plan.template().getHostPortsList().stream()
+            .anyMatch(port -> port.getPublished() != 0 && PortProbe.isInUse(port));
   }
 
   /** Requests the image only if there is no container, so adopting one never starts a pull. */

@@ -1,10 +1,12 @@
 package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_PREPARING;
 import static dev.muster.model.view.RecordKind.CLUSTER;
 import static dev.muster.model.view.RecordKind.SERVICE;
 
 import dev.muster.api.v1.PinnedImage;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.ClusterView;
@@ -86,6 +88,8 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
         taskWriter.stop(task, surplusReason(service));
     }
     if (service.removed() || pinImage(service, tasks, proposal)) return;
+    // Its tasks must go where Swarm's are, which is not known yet.
+    if (Handovers.isBefore(service, HANDOVER_STAGE_PREPARING)) return;
 
     if (stopSeparated(tasks, serviceSlots, colocation, taskWriter)) return;
     List<Slot> slots = Slot.all(proposal, service, serviceSlots);

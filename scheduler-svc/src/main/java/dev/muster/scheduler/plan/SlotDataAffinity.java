@@ -5,9 +5,11 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import dev.muster.api.v1.HandoverSlot;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
@@ -40,6 +42,13 @@ final class SlotDataAffinity {
   SlotDataAffinity(Proposal proposal, ServiceView service, Slot slot) {
     view = proposal.view();
     int number = slot.number();
+    Optional<String> inSwarm = Handovers.slot(service, number).map(HandoverSlot::getNodeId);
+    // This outranks all claims, since Swarm has written the data last.
+    if (inSwarm.isPresent()) {
+      preferredNodes.add(inSwarm.get());
+      requirements.add(requireNodes("its task in Swarm", Set.of(inSwarm.get())));
+      return;
+    }
     UnnamedVolumeClaims.preferredNode(proposal, service, slot).ifPresent(preferredNodes::add);
     for (Mount mount : DataClaims.localMounts(service.spec())) {
       List<DataClaim> slotClaims =

@@ -2,12 +2,15 @@ package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_STARTING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
+import dev.muster.api.v1.HandoverSlot;
 import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.status.TaskFailureCheck;
@@ -73,13 +76,25 @@ final class SlotReconciler {
 
   private void decide(Slot slot) {
     UnnamedVolumeClaims.update(proposal, service, slot);
+    Optional<HandoverSlot> completedInSwarm =
+        Handovers.slot(service, slot.number()).filter(HandoverSlot::getCompleted);
     if (!slot.redundantTasks().isEmpty()) {
       // The slot is reconciled again once these tasks count as leaving.
       slot.redundantTasks().forEach(task -> taskWriter.stopForReplacement(task, REPLACED));
     } else if (slot.current().isEmpty()
         && service.rollingBack()
         && service.current().containsCompletedSlots(slot.number())) {
-      taskWriter.keepCompleted(slot);
+      taskWriter.keepCompleted(
+          slot,
+          service.current().getCompletedSlotsOrThrow(slot.number()),
+          "it completed in revision "
+              + service.current().getRollback().getToRevision()
+              + ", and a rollback does not run it again");
+    } else if (slot.current().isEmpty() && completedInSwarm.isPresent()) {
+      taskWriter.keepCompleted(
+          slot,
+          completedInSwarm.get().getNodeId(),
+          "it completed in Swarm, and an import does not run it again");
     } else if (slot.displaced().isPresent()) {
       move(slot, slot.displaced().get());
     } else if (slot.oldTask().isEmpty()) {
@@ -191,6 +206,10 @@ final class SlotReconciler {
     TaskRecord task = taskWriter.place(unstarted, slot);
     if (task.getNodeId().isEmpty()) {
       taskWriter.save(task);
+      return;
+    }
+    if (Handovers.isBefore(service, HANDOVER_STAGE_STARTING)) {
+      taskWriter.block(task, TaskStartBlocker.AWAITING_IMPORT);
       return;
     }
     waitForPredecessor(slot, task)

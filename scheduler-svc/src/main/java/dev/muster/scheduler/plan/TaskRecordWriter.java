@@ -8,6 +8,7 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.model.change.EventBuilders.taskEvent;
 
 import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -81,19 +82,12 @@ final class TaskRecordWriter {
   }
 
   /**
-   * Fills a slot that had completed in the revision that a rollback restores. The new task is
-   * recorded as completed, and never runs.
+   * Fills a slot that has completed before, in the revision that a rollback restores or in Swarm.
+   * The new task is recorded as completed, and never runs.
    */
-  void keepCompleted(Slot slot) {
-    RevisionRecord revision = service.current();
+  void keepCompleted(Slot slot, String nodeId, String reason) {
     TaskRecord.Builder task =
-        newTask(slot).toBuilder()
-            .setNodeId(revision.getCompletedSlotsOrThrow(slot.number()))
-            .setDesired(DESIRED_STATE_RUN)
-            .setReason(
-                "it completed in revision "
-                    + revision.getRollback().getToRevision()
-                    + ", and a rollback does not run it again");
+        newTask(slot).toBuilder().setNodeId(nodeId).setDesired(DESIRED_STATE_RUN).setReason(reason);
     task.getOutcomeBuilder()
         .setTaskId(task.getId())
         .setState(TASK_STATE_COMPLETED)
@@ -151,6 +145,8 @@ final class TaskRecordWriter {
     TaskBindings.Builder bindings =
         TaskBindings.newBuilder().putAllGenericUnits(capacity.freeUnits(task));
     colocation.bind(task, bindings);
+    Handovers.slot(service, task.getSlot())
+        .ifPresent(inherited -> bindings.putAllAdoptedVolumes(inherited.getUnnamedVolumesMap()));
     TaskRecord running =
         task.toBuilder()
             .setDesired(DESIRED_STATE_RUN)

@@ -20,6 +20,8 @@ import dev.muster.store.v1.TaskRecord;
  */
 record TaskStartBlocker(Cause cause, String message, String awaits) {
   static final TaskStartBlocker AWAITING_TURN = new TaskStartBlocker(CAUSE_UNSPECIFIED, "", "");
+  static final TaskStartBlocker AWAITING_IMPORT =
+      new TaskStartBlocker(CAUSE_UNSPECIFIED, "waiting for `muster import swarm` to start it", "");
 
   static TaskStartBlocker untilStopped(TaskRecord other) {
     String name = ObjectNames.task(other.getService(), other.getSlot(), other.getId());

@@ -136,7 +136,7 @@ public final class TrafficPlanner {
     List<PublishedPort> published = new ArrayList<>();
     for (ListenerStatus listener : listeners) {
       DirectoryEntry entry = entries.get(listener.getService());
-      if (listener.getListening() && entry != null)
+      if (isCarried(listener) && entry != null)
         published(listener.getPort(), entry).ifPresent(published::add);
     }
     Map<String, List<RestrictedPort>> hostPorts = restrictedHostPorts(portHolders);
@@ -149,6 +149,11 @@ public final class TrafficPlanner {
         published,
         restrictedPorts(listeners, hostPorts),
         restrictedTargets(hostPorts));
+  }
+
+  /** During an import, a port that Swarm holds counts too. Swarm refuses clients as it stops. */
+  private static boolean isCarried(ListenerStatus listener) {
+    return listener.getListening() || listener.getTakeOver();
   }
 
   public DnsTable dnsTable() {
@@ -235,7 +240,7 @@ public final class TrafficPlanner {
       List<ListenerStatus> listeners, Map<String, List<RestrictedPort>> hostPorts) {
     Set<Port> bound =
         listeners.stream()
-            .filter(ListenerStatus::getListening)
+            .filter(TrafficPlanner::isCarried)
             .map(ListenerStatus::getPort)
             .collect(toSet());
     Stream<RestrictedPort> ingress =

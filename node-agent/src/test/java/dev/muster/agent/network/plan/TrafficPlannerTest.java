@@ -128,6 +128,7 @@ class TrafficPlannerTest {
     ListenerStatus.Builder listener = ListenerStatus.newBuilder().setPort(port);
 
     assertThat(rules(listener.build())).doesNotContain("dport 8080");
+    assertThat(rules(listener.clone().setTakeOver(true).build())).contains("\ntcp dport 8080 drop");
     assertThat(rules(listener.setListening(true).build())).contains("\ntcp dport 8080 drop");
   }
 
