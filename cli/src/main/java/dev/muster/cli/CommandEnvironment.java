@@ -153,6 +153,15 @@ public record CommandEnvironment(
     return Optional.of(typed == null ? "" : new String(typed));
   }
 
+  /** Asks a question that takes yes or no. Empty if there is no terminal to ask on. */
+  @SuppressWarnings("SystemConsoleNull") // A newer Java gives a console that reads nothing instead.
+  public Optional<Boolean> confirm(String question) {
+    Console console = System.console();
+    if (console == null || !errIsTerminal()) return Optional.empty();
+    String typed = console.readLine("%s [y/N] ", question);
+    return Optional.of(typed != null && typed.strip().matches("(?i)y|yes"));
+  }
+
   /** Asks for a one-line secret on a terminal, and otherwise reads it from standard input. */
   public String readSecret(String prompt) {
     try {

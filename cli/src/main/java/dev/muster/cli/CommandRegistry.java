@@ -34,6 +34,7 @@ final class CommandRegistry {
           new Entry(START, "setup", "dev.muster.cli.server.SetupCommand"),
           new Entry(START, "token", "dev.muster.cli.cluster.TokenCommand"),
           new Entry(START, "join", "dev.muster.cli.server.JoinCommand"),
+          new Entry(START, "import", "dev.muster.cli.swarm.ImportCommand"),
           new Entry(CHANGE, "plan", "dev.muster.cli.change.PlanCommand"),
           new Entry(CHANGE, "deploy", "dev.muster.cli.change.DeployCommand"),
           new Entry(CHANGE, "render", "dev.muster.cli.render.RenderCommand"),

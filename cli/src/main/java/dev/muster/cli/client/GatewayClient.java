@@ -37,7 +37,7 @@ public final class GatewayClient {
   private static final Duration READ_TIMEOUT = Duration.ofMinutes(1);
 
   /** Longer, because a deploy or a plan queries registries before it answers. */
-  private static final Duration CHANGE_TIMEOUT = Duration.ofMinutes(5);
+  static final Duration CHANGE_TIMEOUT = Duration.ofMinutes(5);
 
   private final Supplier<ClientConfig> configSource;
   private final Consumer<String> warnings;

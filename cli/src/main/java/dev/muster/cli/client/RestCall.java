@@ -46,25 +46,32 @@ final class RestCall {
     this.gateway = gateway;
     this.route = route;
     body = (route.hasBody() ? RestJson.print(request) : "").getBytes(UTF_8);
-    URI url = URI.create("https://" + gateway.getRawAuthority() + route.uri(request));
-    // Without a default factory, the JDK creates one and loads every public CA certificate for it.
-    HttpsURLConnection.setDefaultSSLSocketFactory(socketFactory);
-    connection = (HttpsURLConnection) url.toURL().openConnection(Proxy.NO_PROXY);
-    connection.setSSLSocketFactory(socketFactory);
-    // The socket factory trusts only this cluster's managers, so the host name does not matter.
-    connection.setHostnameVerifier((host, session) -> true);
-    connection.setInstanceFollowRedirects(false);
+    connection = open(gateway, route.uri(request), route.method(), socketFactory);
     boolean streams = route.rpc().isServerStreaming();
     if (streams) connection.setRequestProperty(MusterHeaders.KEEP_ALIVE, "1");
     connection.setReadTimeout((int) (streams ? STREAM_READ_TIMEOUT : readTimeout).toMillis());
-    connection.setRequestMethod(route.method());
-    connection.setRequestProperty("Connection", "close");
     if (!route.method().equals("GET")) {
       connection.setRequestProperty("Content-Type", "application/json");
       connection.setDoOutput(true);
       // In any other mode, the JDK silently resends a request whose response was lost.
       connection.setFixedLengthStreamingMode(body.length);
     }
+  }
+
+  /** Sets up a connection for one request, and does not connect yet. */
+  static HttpsURLConnection open(
+      URI gateway, String path, String method, SSLSocketFactory socketFactory) throws IOException {
+    URI url = URI.create("https://" + gateway.getRawAuthority() + path);
+    // Without a default factory, the JDK creates one and loads every public CA certificate for it.
+    HttpsURLConnection.setDefaultSSLSocketFactory(socketFactory);
+    var connection = (HttpsURLConnection) url.toURL().openConnection(Proxy.NO_PROXY);
+    connection.setSSLSocketFactory(socketFactory);
+    // The socket factory trusts only this cluster's managers, so the host name does not matter.
+    connection.setHostnameVerifier((host, session) -> true);
+    connection.setInstanceFollowRedirects(false);
+    connection.setRequestMethod(method);
+    connection.setRequestProperty("Connection", "close");
+    return connection;
   }
 
   URI gateway() {

@@ -27,7 +27,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /** Runs the user's own {@code docker}, so that their context, builder and logins apply. */
-record LocalDockerCli(CommandEnvironment environment) {
+public record LocalDockerCli(CommandEnvironment environment) {
   private static final Duration INSPECT_TIMEOUT = Duration.ofSeconds(10);
 
   /** The program is missing, or its engine does not answer. */
@@ -120,7 +120,7 @@ record LocalDockerCli(CommandEnvironment environment) {
     return process.onExit().join().exitValue();
   }
 
-  private ProcessBuilder command(List<String> arguments) throws IOException {
+  public ProcessBuilder command(List<String> arguments) throws IOException {
     String docker =
         Splitter.on(File.pathSeparatorChar)
             .omitEmptyStrings()
