@@ -119,7 +119,7 @@ record ServiceRoutes(
   private static ChangeResponse remove(Proposal proposal, RoutedRequest call) {
     String name = find(call).name();
     ChangeResponse change = new ServiceChanges(proposal).removeServiceKeepingResources(name);
-    DeployHistoryRecorder.record(proposal, MusterHeaders.connectionId(call.http()), List.of(name));
+    DeployHistoryRecorder.record(proposal, MusterHeaders.connectionId(call.http()), name);
     return change;
   }
 
@@ -164,8 +164,7 @@ record ServiceRoutes(
                               .decide(proposal, gateway.context(), replies);
                       if (!handoverSource.isEmpty())
                         HandoverChanges.begin(proposal, request.spec().getName(), handoverSource);
-                      DeployHistoryRecorder.record(
-                          proposal, connection, List.of(request.spec().getName()));
+                      DeployHistoryRecorder.record(proposal, connection, request.spec().getName());
                       return result;
                     }));
   }

@@ -56,6 +56,9 @@ class RoleTableTest {
       RESTART_SERVICE     d   {"service":"$_web"}
       ROLLBACK_SERVICE    d   {"service":"$_web"}
       ROLLBACK_STACK      d   {"stack":"$"}
+      ROLLBACK_STACK      d   {"stack":"$","deploy":2}
+      LIST_DEPLOYS        rd  {"stack":"$"}
+      DIFF_DEPLOYS        rd  {"stack":"$","from":1,"to":2}
       REMOVE_SERVICE      d   {"service":"$_web?"}
       REMOVE_STACK        d   {"stack":"$?"}
       WAIT                rd  {"goals":[{"service":"$_web"}],"timeout":"0.001s"}
@@ -273,6 +276,7 @@ class RoleTableTest {
         List.of(
             "GET /v1/services",
             "GET /v1/inspect/shop",
+            "GET /v1/stacks/shop/diff?from=1&to=2",
             "GET /services",
             "GET /services/shop_web",
             "GET /tasks")) {

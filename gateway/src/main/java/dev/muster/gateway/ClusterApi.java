@@ -16,6 +16,7 @@ import dev.muster.api.v1.CreateCredentialRequest;
 import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.CreateNetworkRequest;
 import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.DiffDeploysRequest;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.GetAuthorityRequest;
@@ -27,6 +28,7 @@ import dev.muster.api.v1.GetOwnCredentialRequest;
 import dev.muster.api.v1.GetSwarmEngineRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.ListCredentialsRequest;
+import dev.muster.api.v1.ListDeploysRequest;
 import dev.muster.api.v1.ListFilesRequest;
 import dev.muster.api.v1.ListNetworksRequest;
 import dev.muster.api.v1.ListProblemsRequest;
@@ -186,6 +188,8 @@ final class ClusterApi implements Api {
               ServiceChanges::rollBack);
       case ROLLBACK_STACK ->
           unary(RollbackStackRequest.getDefaultInstance(), services::rollBackStack);
+      case LIST_DEPLOYS -> unary(ListDeploysRequest.getDefaultInstance(), services::listDeploys);
+      case DIFF_DEPLOYS -> unary(DiffDeploysRequest.getDefaultInstance(), services::diffDeploys);
       case REMOVE_SERVICE ->
           services.change(
               RemoveServiceRequest.getDefaultInstance(),

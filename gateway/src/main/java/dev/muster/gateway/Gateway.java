@@ -28,6 +28,7 @@ import dev.muster.model.command.DependantCanceller;
 import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
+import dev.muster.model.status.DeployOutcomeRecorder;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.Proposal;
@@ -48,6 +49,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -60,7 +62,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class Gateway extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
-  private static final Duration CANCEL_INTERVAL = Duration.ofMillis(500);
+  private static final Duration CHECK_INTERVAL = Duration.ofMillis(500);
 
   private final LocalStateHost state;
   private final GatewayConfig config;
@@ -157,7 +159,10 @@ public final class Gateway extends VerticleBase {
         commits,
         proposal -> RegistryLoginChanges.sweep(proposal, cipher, nodeId),
         RecordKind.NODE);
-    cancelDependants(view, leader, commits, new DependantCanceller());
+    var canceller = new DependantCanceller();
+    keepChecking(leader, commits, () -> canceller.hasWork(view), canceller::decide);
+    var outcomes = new DeployOutcomeRecorder();
+    keepChecking(leader, commits, () -> DeployOutcomeRecorder.hasWork(view), outcomes::decide);
     monitor = new ClusterMonitor(context, replica, agents, nodeId, config.addressPool(), metrics);
     var fence =
         new GenerationFence(
@@ -250,16 +255,19 @@ public final class Gateway extends VerticleBase {
         });
   }
 
-  /** Cancels changes whose dependencies failed. Polls, since a deploy can fail by timing out. */
-  private void cancelDependants(
-      ClusterView view, LeaderTracker leader, CommitQueue commits, DependantCanceller canceller) {
+  /** Runs a decision about deploys on the leader. Polls, since time alone can end a deploy. */
+  private void keepChecking(
+      LeaderTracker leader,
+      CommitQueue commits,
+      BooleanSupplier hasWork,
+      Consumer<Proposal> decision) {
     Future<?> checked =
-        leader.leads() && canceller.hasWork(view)
-            ? commits.submitInternal(canceller::decide)
+        leader.leads() && hasWork.getAsBoolean()
+            ? commits.submitInternal(decision)
             : Future.succeededFuture();
     checked
-        .onFailure(e -> LOG.warn("Cannot check services that wait for others: {}", e.getMessage()))
-        .transform(done -> vertx.timer(CANCEL_INTERVAL.toMillis()))
-        .onSuccess(fired -> cancelDependants(view, leader, commits, canceller));
+        .onFailure(e -> LOG.warn("Cannot check the deploys under way: {}", e.getMessage()))
+        .transform(done -> vertx.timer(CHECK_INTERVAL.toMillis()))
+        .onSuccess(fired -> keepChecking(leader, commits, hasWork, decision));
   }
 }

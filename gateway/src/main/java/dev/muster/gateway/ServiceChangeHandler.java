@@ -6,6 +6,10 @@ import static io.vertx.core.Future.succeededFuture;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.DiffDeploysRequest;
+import dev.muster.api.v1.DiffDeploysResponse;
+import dev.muster.api.v1.ListDeploysRequest;
+import dev.muster.api.v1.ListDeploysResponse;
 import dev.muster.api.v1.ListProblemsRequest;
 import dev.muster.api.v1.ListProblemsResponse;
 import dev.muster.api.v1.RemoveStackRequest;
@@ -17,6 +21,7 @@ import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.StackRollback;
 import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.query.DeployQueries;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.state.commit.CommitQueue;
@@ -27,9 +32,7 @@ import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 
-/**
- * Serves the calls that change services and stacks, and the one that says why they were refused.
- */
+/** Serves the calls that change services and stacks, and those that say what came of them. */
 record ServiceChangeHandler(
     ClusterView view,
     CommitQueue commits,
@@ -63,7 +66,25 @@ record ServiceChangeHandler(
     QueryTarget.stack(scope(caller), stack);
     return refusedCommands.track(
         stack,
-        commits.submitAs(caller, proposal -> new StackRollback(proposal, stack).decide(context)));
+        commits.submitAs(
+            caller,
+            proposal -> {
+              var rollback = new StackRollback(proposal, stack);
+              return request.getDeploy() == 0
+                  ? rollback.decide(context)
+                  : rollback.returnTo(request.getDeploy(), context);
+            }));
+  }
+
+  Future<ListDeploysResponse> listDeploys(CertificateIdentity caller, ListDeploysRequest request) {
+    return succeededFuture(
+        new DeployQueries(scope(caller), request.getStack()).list(Instant.now()));
+  }
+
+  Future<DiffDeploysResponse> diffDeploys(CertificateIdentity caller, DiffDeploysRequest request) {
+    return succeededFuture(
+        new DeployQueries(scope(caller), request.getStack())
+            .diff(request.getFrom(), request.getTo()));
   }
 
   Future<ChangeResponse> removeStack(CertificateIdentity caller, RemoveStackRequest request) {

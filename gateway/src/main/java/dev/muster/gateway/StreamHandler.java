@@ -35,7 +35,7 @@ record StreamHandler(
     if (request.getGoalsCount() == 0 && !request.getStack().isEmpty())
       QueryTarget.stack(scope, request.getStack());
     request.getGoalsList().forEach(scope::requireGoal);
-    return WaitStream.run(vertx, replica, request, response);
+    return WaitStream.run(vertx, replica, commits, request, response);
   }
 
   Future<Void> logs(

@@ -13,6 +13,7 @@ import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.command.DeployPlanner;
 import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.command.StackRollback;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
@@ -58,6 +59,24 @@ class DeployerStoriesTest {
     done(cluster.await(deploy(app("v2", ""))));
     cluster.await(deploy(app("crash", ROLLS_BACK)));
     assertThat(service().spec().getTemplate().getImage()).isEqualTo("app:v2");
+  }
+
+  @Test
+  void anEarlierDeployNeedsItsGrantsWhetherItsServiceWasChangedOrRemoved() {
+    done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
+    done(cluster.await(deploy(app("v2", ""))));
+    Function<Proposal, ChangeResponse> back =
+        proposal -> new StackRollback(proposal, "shop").returnTo(1, cluster.context);
+    assertThatThrownBy(() -> commit(back)).hasMessageContaining("shop_app needs privileged");
+
+    var pruning =
+        ModelCluster.request("shop", "services: {other: {image: 'app:v1'}}").setPrune(true);
+    done(cluster.await(cluster.deploy(pruning.build(), Map.of())));
+    assertThatThrownBy(() -> commit(back)).hasMessageContaining("shop_app needs privileged");
+
+    grant("privileged");
+    done(cluster.await(commit(back)));
+    assertThat(service().spec().getTemplate().getImage()).isEqualTo("app:v1");
   }
 
   @Test

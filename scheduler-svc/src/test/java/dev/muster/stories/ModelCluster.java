@@ -26,6 +26,7 @@ import dev.muster.model.command.SecretCipher;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.StackSpecValidator;
 import dev.muster.model.command.SubnetAllocator;
+import dev.muster.model.status.DeployOutcomeRecorder;
 import dev.muster.model.status.RolloutWaiter;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -70,6 +71,7 @@ final class ModelCluster {
   final Random random;
   final ChangeContext context;
   private final DependantCanceller canceller = new DependantCanceller();
+  DeployOutcomeRecorder outcomes = new DeployOutcomeRecorder();
   private int joined;
   Instant now = Instant.parse("2030-01-01T00:00:00Z");
 
@@ -203,6 +205,7 @@ final class ModelCluster {
     }
     edit(SecretAndConfigChanges::sweep);
     edit(canceller::decide);
+    edit(outcomes::decide);
     for (ModelNode node : nodes) {
       assign(node);
       if (!node.hung) node.tasks.values().forEach(task -> task.advance(now));
@@ -247,7 +250,7 @@ final class ModelCluster {
   }
 
   <T> T commit(Function<Proposal, T> decision) {
-    var proposal = new Proposal(view, now);
+    var proposal = new Proposal(view, now, "ada");
     T result = decision.apply(proposal);
     ledger.commit(proposal);
     return result;

@@ -19,14 +19,17 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.model.command.ImageCopies;
 import dev.muster.model.command.ImagePinPlanner;
+import dev.muster.model.command.StackRollback;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskStatus;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 /** Which image a deploy runs when the user's machine has one, and where its copies go. */
@@ -350,6 +353,22 @@ class ShippedImageStoriesTest {
   void pullPolicyAlwaysTakesNoLocalImage() {
     assertThatThrownBy(() -> deploy("pull_policy: always", offer(FIRST), withBuild("sha256:built")))
         .hasMessageContaining("cannot run");
+  }
+
+  @Test
+  void aReturnToADeployWhoseImageIsLostSaysSo() {
+    ModelCluster.done(cluster.await(deploy("", offer(FIRST), DENIED)));
+    ModelCluster.done(cluster.await(deploy("", offer(SECOND).setEngineId("sha256:next"), DENIED)));
+    Function<Proposal, ChangeResponse> back =
+        proposal -> new StackRollback(proposal, "shop").returnTo(1, cluster.context);
+
+    assertThatThrownBy(() -> cluster.commit(back))
+        .hasMessageContaining(
+            "no reachable node has the image web:1 that was shipped for shop_web");
+
+    hold("node2", FIRST);
+    ModelCluster.done(cluster.await(cluster.commit(back)));
+    assertThat(pin().getShipped()).isEqualTo(FIRST);
   }
 
   private Collection<ImagePinPlanner.Query> queries(DeployRequest request) {

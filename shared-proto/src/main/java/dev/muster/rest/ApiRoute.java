@@ -38,6 +38,8 @@ public enum ApiRoute {
   RESTART_SERVICE("RestartService", "POST", "/v1/services/{service}/restart", DEPLOYER, CHANGE),
   ROLLBACK_SERVICE("RollbackService", "POST", "/v1/services/{service}/rollback", DEPLOYER, CHANGE),
   ROLLBACK_STACK("RollbackStack", "POST", "/v1/stacks/{stack}/rollback", DEPLOYER, CHANGE),
+  LIST_DEPLOYS("ListDeploys", "GET", "/v1/stacks/{stack}/deploys", ANY_USER, READ),
+  DIFF_DEPLOYS("DiffDeploys", "GET", "/v1/stacks/{stack}/diff", ANY_USER, READ),
   REMOVE_SERVICE("RemoveService", "DELETE", "/v1/services/{service}", DEPLOYER, CHANGE),
   REMOVE_STACK("RemoveStack", "DELETE", "/v1/stacks/{stack}", DEPLOYER, CHANGE),
   WAIT("Wait", "POST", "/v1/wait", ANY_USER, WATCH),

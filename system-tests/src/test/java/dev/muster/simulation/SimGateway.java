@@ -7,6 +7,7 @@ import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.command.DependantCanceller;
 import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.status.DeployOutcomeRecorder;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -50,6 +51,7 @@ final class SimGateway {
   private final Map<String, SimAgentSession> sessions = new TreeMap<>();
   private final Runnable assign;
   private final DependantCanceller canceller = new DependantCanceller();
+  private final DeployOutcomeRecorder outcomes = new DeployOutcomeRecorder();
   private OpenFailureDetector liveness = new OpenFailureDetector(TIMING, false);
   private boolean leading;
   private boolean judging;
@@ -65,7 +67,7 @@ final class SimGateway {
     commits = new SimCommitQueue(sim, replica, name);
     assign = life.merging(sim.dice::delay, this::assign);
     life.every(TIMING.tick().toMillis(), this::look);
-    life.every(TIMING.tick().toMillis(), this::cancelDependants);
+    life.every(TIMING.tick().toMillis(), this::checkDeploys);
   }
 
   /** Whether it would accept a connection. */
@@ -139,7 +141,9 @@ final class SimGateway {
     commits.apply(SecretAndConfigChanges::sweep, () -> {}, () -> {});
   }
 
-  private void cancelDependants() {
+  private void checkDeploys() {
+    if (leading && DeployOutcomeRecorder.hasWork(view))
+      commits.apply(outcomes::decide, () -> {}, () -> {});
     if (leading && canceller.hasWork(view)) commits.apply(canceller::decide, () -> {}, () -> {});
   }
 

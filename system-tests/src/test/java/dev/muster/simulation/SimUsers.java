@@ -113,7 +113,7 @@ final class SimUsers {
     String name = service.name();
     var scale = ScaleServiceRequest.newBuilder().setService(name).setReplicas(dice.between(0, 4));
     var rollback = RollbackServiceRequest.newBuilder().setService(name);
-    switch (dice.between(0, 7)) {
+    switch (dice.between(0, 8)) {
       case 0, 1 -> change("scales", scale, changes -> changes.scale(scale.build()));
       case 2 -> change("restarts", name, changes -> changes.restart(name));
       case 3 -> change("rolls back", name, changes -> changes.rollBack(rollback.build()));
@@ -124,6 +124,13 @@ final class SimUsers {
               "rolls a stack back",
               service.stack(),
               proposal -> new StackRollback(proposal, service.stack()).decide(provisions));
+      case 7 -> {
+        int deploy = dice.between(1, 4);
+        send(
+            "returns to a deploy",
+            service.stack() + " " + deploy,
+            proposal -> new StackRollback(proposal, service.stack()).returnTo(deploy, provisions));
+      }
       default ->
           dice.anyOf(sim.quorum.truth.blockedTasks())
               .filter(task -> task.record().getHeldBy() == CAUSE_DATA_ELSEWHERE)

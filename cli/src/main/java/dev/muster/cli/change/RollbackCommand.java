@@ -1,24 +1,24 @@
 package dev.muster.cli.change;
 
-import static dev.muster.cli.CommandException.usageError;
-
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.InspectRequest;
+import dev.muster.api.v1.InspectResponse;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
-import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
+import dev.muster.cli.client.ArgumentConverters.Ordinal;
 import dev.muster.cli.client.GatewayErrorException;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
     name = "rollback",
-    description = "Undo a stack's last deploy, or return a service to an earlier revision.",
+    description = "Undo a stack's last deploy, or return to an earlier deploy or revision.",
     footer = {
       "  muster rollback shop",
+      "  muster rollback --to 7 shop",
       "  muster rollback shop_web",
       "  muster rollback --to 3 shop_web"
     })
@@ -34,24 +34,23 @@ final class RollbackCommand extends BaseChangeCommand {
 
   @Option(
       names = "--to",
-      paramLabel = "REVISION",
-      converter = RevisionConverter.class,
+      paramLabel = "NUMBER",
+      converter = Ordinal.class,
       description =
-          "One that `muster inspect` lists (default: the last that differs from the current one).")
-  private long revision;
+          "A stack's deploy, from `muster history`, or a service's revision, from `muster inspect`.")
+  private long number;
 
   @Override
   protected ChangeResponse change() {
-    if (stack && revision != 0)
-      throw usageError("--to names a service's revision, and a stack has none");
     if (stack) return rollBackStack();
-    var request =
-        RollbackServiceRequest.newBuilder().setService(name).setRevision(revision).build();
+    var request = RollbackServiceRequest.newBuilder().setService(name).setRevision(number).build();
     try {
       return submit(ApiRoute.ROLLBACK_SERVICE, request);
     } catch (GatewayErrorException noService) {
-      if (revision != 0 || !isNotFound(noService)) throw noService;
+      if (!isNotFound(noService)) throw noService;
       try {
+        // If the service exists, it is the revision that was not found.
+        if (number != 0 && !namesStack()) throw noService;
         return rollBackStack();
       } catch (GatewayErrorException noStack) {
         throw isNotFound(noStack) ? noService : noStack;
@@ -59,21 +58,19 @@ final class RollbackCommand extends BaseChangeCommand {
     }
   }
 
+  private boolean namesStack() {
+    var request = InspectRequest.newBuilder().setTarget(name).build();
+    return gateway()
+        .call(ApiRoute.INSPECT, request, InspectResponse.getDefaultInstance())
+        .hasStack();
+  }
+
   private ChangeResponse rollBackStack() {
-    return submit(
-        ApiRoute.ROLLBACK_STACK, RollbackStackRequest.newBuilder().setStack(name).build());
+    var request = RollbackStackRequest.newBuilder().setStack(name).setDeploy(number).build();
+    return submit(ApiRoute.ROLLBACK_STACK, request);
   }
 
   private static boolean isNotFound(GatewayErrorException response) {
     return response.error().getCode().equals("NOT_FOUND");
-  }
-
-  static final class RevisionConverter implements ITypeConverter<Long> {
-    @Override
-    public Long convert(String text) {
-      if (!text.matches("[1-9][0-9]{0,17}"))
-        throw ArgumentConverters.expected("a revision, 1 or more", text);
-      return Long.valueOf(text);
-    }
   }
 }

@@ -42,6 +42,15 @@ public final class ArgumentConverters {
     }
   }
 
+  /** Parses the number of a revision or a deploy. */
+  public static final class Ordinal implements ITypeConverter<Long> {
+    @Override
+    public Long convert(String text) {
+      if (!text.matches("[1-9][0-9]{0,17}")) throw expected("a whole number, 1 or more", text);
+      return Long.valueOf(text);
+    }
+  }
+
   /** Parses a timestamp, or a duration that means "this long ago". */
   public record TimeOrAge(CommandEnvironment environment) implements ITypeConverter<Instant> {
     @Override

@@ -57,6 +57,7 @@ public final class DeployDryRun {
         new DeployPlanner(deploy, request, context).decide(replies, plan::addAllProblems);
     hostPaths.decide(deploy);
     plan.addAllChanges(response.getChangesList())
+        .setDeploy(response.getDeploy())
         .addAllWarnings(response.getWarningsList())
         .addAllOpenPorts(response.getOpenPortsList());
     plan.setDiffers(

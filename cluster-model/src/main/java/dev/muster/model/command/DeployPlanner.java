@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Port;
-import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
@@ -85,9 +84,7 @@ public final class DeployPlanner {
             .filter(service -> !drafts.containsKey(service.name()))
             .toList();
     ChangeResponse response = write(drafts, omitted, /* wholeStack= */ true);
-    DeployHistoryRecorder.record(
-        proposal, "", response.getChangesList().stream().map(ServiceChange::getService).toList());
-    return response;
+    return DeployHistoryRecorder.record(proposal, "deploy", /* undoable= */ true, response);
   }
 
   /**

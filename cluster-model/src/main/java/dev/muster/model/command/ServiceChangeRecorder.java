@@ -9,12 +9,10 @@ import static dev.muster.api.v1.EventKind.EVENT_KIND_SERVICE;
 import dev.muster.api.v1.ChangeKind;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Goal;
-import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.restore.ChangesSinceRestore;
-import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
 import dev.muster.model.view.Proposal;
@@ -54,15 +52,7 @@ final class ServiceChangeRecorder {
   void updated(ServiceView old, ServiceView next, String action) {
     RevisionRecord before = old.current();
     RevisionRecord after = next.current();
-    List<String> details = new ArrayList<>(SpecDiff.between(before.getSpec(), after.getSpec()));
-    PinnedImage from = before.getImage();
-    PinnedImage to = after.getImage();
-    if (SpecDiff.sameImageName(old.spec(), next.spec()) && !PinnedImages.same(from, to))
-      details.add(0, "image: " + PinnedImages.describe(from) + " -> " + PinnedImages.describe(to));
-    for (var file : after.getContentsMap().entrySet()) {
-      if (!before.getContentsOrDefault(file.getKey(), file.getValue()).equals(file.getValue()))
-        details.add(file.getKey().replace('/', ' ') + " changed");
-    }
+    List<String> details = new ArrayList<>(SpecDiff.between(before, after));
     boolean stopsFirst = ServiceSpecs.stopsBeforeMoving(next.spec());
     if (details.isEmpty() && ServiceSpecs.stopsBeforeMoving(old.spec()) != stopsFirst)
       details.add("a task that moves " + (stopsFirst ? "stops" : "starts") + " first");

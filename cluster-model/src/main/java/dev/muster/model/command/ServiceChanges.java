@@ -99,8 +99,8 @@ public final class ServiceChanges {
           "cannot return to revision " + target.getNumber() + ": " + unavailable.getMessage());
     }
     DependantRestarts.apply(proposal, recorder);
-
-    return recorder.response();
+    return DeployHistoryRecorder.record(
+        proposal, "rollback of " + service.name(), /* undoable= */ false, recorder.response());
   }
 
   /**

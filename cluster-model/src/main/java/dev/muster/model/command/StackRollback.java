@@ -2,6 +2,7 @@ package dev.muster.model.command;
 
 import static dev.muster.model.view.RecordKind.SERVICE;
 import static dev.muster.model.view.RecordKind.STACK;
+import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ChangeResponse;
@@ -9,18 +10,24 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
+import dev.muster.model.change.DeployHistory;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.change.Rollbacks;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.spec.PinnedImages;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
+import dev.muster.store.v1.DeployRecord;
 import dev.muster.store.v1.DeployedChange;
+import dev.muster.store.v1.DeployedService;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -28,7 +35,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Undoes a stack's last deploy in one commit, by deploying the revisions that it replaced. */
+/**
+ * Undoes a stack's last deploy, or returns the stack to an earlier one. Either is one commit, which
+ * deploys earlier revisions again.
+ */
 public final class StackRollback {
   private final Proposal proposal;
   private final ClusterView view;
@@ -45,26 +55,105 @@ public final class StackRollback {
     this.stack = stack;
   }
 
-  /** Writes the rollback into the proposal, or throws an {@link ApiException}. */
+  /** Undoes the last deploy that is not undone yet, or throws an {@link ApiException}. */
   public ChangeResponse decide(ChangeContext context) {
-    long live =
-        QueryTarget.stack(view, stack).stream().filter(service -> !service.removed()).count();
-    if (live == 0) throw ApiException.refused(stack + " is being removed");
-    StackRecord history = view.find(STACK, stack).orElse(StackRecord.getDefaultInstance());
-    if (history.getDeploysCount() == 0)
-      throw rejection("none of its deploys is on record. Roll its services back one by one");
-    int last = history.getDeploysCount() - 1;
-    history.getDeploys(last).getChangesList().forEach(this::undo);
+    int live = liveServices().size();
+    StackRecord.Builder history = DeployHistory.of(view, stack).record().toBuilder();
+    DeployRecord.Builder last =
+        history.getDeploysBuilderList().stream()
+            .filter(DeployRecord.Builder::getUndoable)
+            .reduce((older, newer) -> newer)
+            .orElseThrow(
+                () ->
+                    rejection("no deploy to undo is on record. Roll its services back one by one"));
+    last.getChangesList().forEach(this::undo);
     if (added.size() == live && drafts.isEmpty())
       throw rejection("its last deploy created it. To remove it, run `muster rm " + stack + "`");
+    last.setUndoable(false);
+    proposal.put(STACK, history.build());
+    return DeployHistoryRecorder.record(
+        proposal, "rollback of " + last.getNumber(), /* undoable= */ false, write(context));
+  }
 
+  /** Makes the stack what that deploy left it, or throws an {@link ApiException}. */
+  public ChangeResponse returnTo(long number, ChangeContext context) {
+    added.addAll(liveServices());
+    DeployHistory history = DeployHistory.of(view, stack);
+    DeployRecord deploy = history.deploy(number);
+    List<String> obstacles = new ArrayList<>(history.obstacles(deploy));
+    if (deploy.getServicesCount() == 0) obstacles.add("it left no service");
+    if (obstacles.isEmpty()) {
+      deploy.getServicesList().forEach(service -> returnTo(history, service));
+      obstacles.addAll(lostImages());
+    }
+    if (!obstacles.isEmpty())
+      throw ApiException.refused(
+          "cannot return %s to deploy %d: %s. Deploy that file again"
+              .formatted(stack, number, String.join("; ", obstacles)));
+    added.removeIf(service -> drafts.containsKey(service.name()));
+    return DeployHistoryRecorder.record(
+        proposal, "rollback to " + number, /* undoable= */ true, write(context));
+  }
+
+  private List<ServiceView> liveServices() {
+    List<ServiceView> live =
+        QueryTarget.stack(view, stack).stream().filter(service -> !service.removed()).toList();
+    if (live.isEmpty()) throw ApiException.refused(stack + " is being removed");
+    return live;
+  }
+
+  private void returnTo(DeployHistory history, DeployedService deployed) {
+    String name = deployed.getName();
+    if (view.hasService(name, other -> !other.stack().equals(stack)))
+      throw rejection("the name " + name + " is now taken outside the stack");
+    RevisionRecord target = history.revision(deployed).orElseThrow();
+    Optional<ServiceView> live = view.liveService(name);
+    Optional<DeployedChange> removal = history.removal(deployed);
+    RevisionRecord.Builder draft;
+    if (live.filter(service -> Revisions.equivalent(service.current(), target)).isPresent()) {
+      draft = Rollbacks.draft(live.orElseThrow().current());
+    } else if (removal.isPresent()) {
+      draft = Rollbacks.draft(target);
+      networks.addAll(removal.get().getNetworksList());
+      recreated.add(removal.get());
+    } else {
+      draft = Rollbacks.draft(view, live.orElseThrow(), target);
+    }
+    drafts.put(
+        name, draft.setSpec(Revisions.withReplicas(draft.getSpec(), deployed.getReplicas())));
+  }
+
+  /** A shipped image is only on the nodes, so no registry can stand in for lost copies. */
+  private List<String> lostImages() {
+    var copies = new ImageCopies(view);
+    return drafts.values().stream()
+        .filter(draft -> PinnedImages.isShipped(draft.getImage()))
+        .filter(draft -> copies.holders(draft.getImage().getShipped()).isEmpty())
+        .filter(
+            draft ->
+                !view.hasService(
+                    draft.getSpec().getName(), now -> Revisions.equivalent(now.current(), draft)))
+        .map(RevisionRecord.Builder::getSpec)
+        .map(
+            spec ->
+                "no reachable node has the image %s that was shipped for %s"
+                    .formatted(spec.getTemplate().getImage(), spec.getName()))
+        .toList();
+  }
+
+  private ChangeResponse write(ChangeContext context) {
     DeployRequest.Builder request = DeployRequest.newBuilder().setStack(stack).setPrune(true);
+    // A removal keeps the networks of all its revisions. Each that is needed is declared once.
+    Set<String> needed =
+        drafts.values().stream()
+            .flatMap(draft -> ServiceSpecs.networks(draft.getSpec()).stream())
+            .collect(toCollection(HashSet::new));
+    networks.removeIf(network -> !needed.remove(network.getName()));
     request.getSpecBuilder().addAllNetworks(networks);
     for (RevisionRecord.Builder draft : drafts.values()) {
       requireNetworks(draft.getSpec());
       request.getSpecBuilder().addServices(draft.getSpec());
     }
-    proposal.put(STACK, history.toBuilder().removeDeploys(last).build());
     ChangeResponse response =
         new DeployPlanner(proposal, request.build(), context)
             .write(drafts, added, /* wholeStack= */ false);

@@ -12,6 +12,7 @@ import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.ServiceSpec;
@@ -19,6 +20,7 @@ import dev.muster.api.v1.TaskTemplate;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.RevisionRecord;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -70,6 +72,20 @@ public final class SpecDiff {
           0, "image: " + old.getTemplate().getImage() + " -> " + next.getTemplate().getImage());
     }
     return List.copyOf(diff.lines);
+  }
+
+  /** Also says if the image's name stands for another image, or a file has another content. */
+  public static List<String> between(RevisionRecord old, RevisionRecord next) {
+    List<String> lines = new ArrayList<>(between(old.getSpec(), next.getSpec()));
+    PinnedImage from = old.getImage();
+    PinnedImage to = next.getImage();
+    if (sameImageName(old.getSpec(), next.getSpec()) && !PinnedImages.same(from, to))
+      lines.add(0, "image: " + PinnedImages.describe(from) + " -> " + PinnedImages.describe(to));
+    for (var file : next.getContentsMap().entrySet()) {
+      if (!old.getContentsOrDefault(file.getKey(), file.getValue()).equals(file.getValue()))
+        lines.add(file.getKey().replace('/', ' ') + " changed");
+    }
+    return lines;
   }
 
   public static boolean sameImageName(ServiceSpec one, ServiceSpec other) {

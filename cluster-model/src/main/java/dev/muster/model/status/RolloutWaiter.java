@@ -20,6 +20,7 @@ import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.status.ServiceCondition.Reason;
 import dev.muster.model.status.ServiceCondition.State;
 import dev.muster.model.status.ServiceStatus.ReplicaCounts;
 import dev.muster.model.view.ClusterView;
@@ -118,6 +119,17 @@ public final class RolloutWaiter {
   /** Whether the goals have failed, even if a service still waits for a dependency. */
   public boolean failed(ClusterView view, Instant now) {
     return outcome(evaluate(view, now), now) == OUTCOME_FAILED;
+  }
+
+  /** Whether a later change has ended a goal, and no other has failed. */
+  boolean superseded(ClusterView view, Instant now) {
+    Set<Reason> failures =
+        evaluate(view, now).stream()
+            .map(Evaluation::result)
+            .filter(result -> result.state() == State.FAILED)
+            .map(ServiceCondition::reason)
+            .collect(toSet());
+    return failures.equals(Set.of(Reason.SUPERSEDED));
   }
 
   public List<Goal> goals() {

@@ -21,12 +21,18 @@ import java.util.stream.Stream;
 public final class Proposal {
   private final ClusterView view;
   private final Instant now;
+  private final String actor;
   private final Map<Key, Long> conditions = new LinkedHashMap<>();
   private final Map<Key, Write> writes = new LinkedHashMap<>();
   private final List<Event> events = new ArrayList<>();
   private Instant wakeTime = Instant.MAX;
 
   public Proposal(ClusterView view, Instant now) {
+    this(view, now, "");
+  }
+
+  public Proposal(ClusterView view, Instant now, String actor) {
+    this.actor = actor;
     this.view = view;
     this.now = now;
   }
@@ -37,6 +43,11 @@ public final class Proposal {
 
   public Instant now() {
     return now;
+  }
+
+  /** The user who asked for the change, or empty. */
+  public String actor() {
+    return actor;
   }
 
   public Timestamp timestamp() {

@@ -128,7 +128,7 @@ public final class CommitQueue {
         return;
       }
       try {
-        var proposal = new Proposal(replica.view(), now);
+        var proposal = new Proposal(replica.view(), now, actor);
         T result = decision.apply(proposal);
         if (proposal.isEmpty()) finish(Future.succeededFuture(result));
         else commit(proposal, result);
