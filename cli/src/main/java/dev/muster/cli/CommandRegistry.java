@@ -40,6 +40,7 @@ final class CommandRegistry {
           new Entry(CHANGE, "render", "dev.muster.cli.render.RenderCommand"),
           new Entry(CHANGE, "scale", "dev.muster.cli.change.ScaleCommand"),
           new Entry(CHANGE, "restart", "dev.muster.cli.change.RestartCommand"),
+          new Entry(CHANGE, "promote", "dev.muster.cli.change.PromoteCommand"),
           new Entry(CHANGE, "history", "dev.muster.cli.query.HistoryCommand"),
           new Entry(CHANGE, "diff", "dev.muster.cli.query.DiffCommand"),
           new Entry(CHANGE, "rollback", "dev.muster.cli.change.RollbackCommand"),

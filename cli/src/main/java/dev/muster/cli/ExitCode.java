@@ -11,7 +11,9 @@ public enum ExitCode {
   /** The command timed out, or its outcome is unknown. The change may still take effect. */
   UNKNOWN(4),
   /** {@code plan --exit-code} found changes. */
-  CHANGES(5);
+  CHANGES(5),
+  /** Nothing has failed, and a canary waits for its promotion. */
+  CANARY(6);
 
   private final int number;
 

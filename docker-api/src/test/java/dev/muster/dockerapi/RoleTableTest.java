@@ -57,6 +57,8 @@ class RoleTableTest {
       ROLLBACK_SERVICE    d   {"service":"$_web"}
       ROLLBACK_STACK      d   {"stack":"$"}
       ROLLBACK_STACK      d   {"stack":"$","deploy":2}
+      PROMOTE             d   {"target":"$"}
+      PROMOTE             d   {"target":"$_web"}
       LIST_DEPLOYS        rd  {"stack":"$"}
       DIFF_DEPLOYS        rd  {"stack":"$","from":1,"to":2}
       REMOVE_SERVICE      d   {"service":"$_web?"}

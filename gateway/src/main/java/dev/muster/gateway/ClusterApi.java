@@ -1,5 +1,7 @@
 package dev.muster.gateway;
 
+import dev.muster.api.v1.PromoteRequest;
+import dev.muster.model.command.CanaryPromotion;
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.gateway.api.ApiHandler.bidirectional;
@@ -188,6 +190,9 @@ final class ClusterApi implements Api {
               ServiceChanges::rollBack);
       case ROLLBACK_STACK ->
           unary(RollbackStackRequest.getDefaultInstance(), services::rollBackStack);
+      case PROMOTE ->
+          services.changeEach(
+              PromoteRequest.getDefaultInstance(), PromoteRequest::getTarget, CanaryPromotion::decide);
       case LIST_DEPLOYS -> unary(ListDeploysRequest.getDefaultInstance(), services::listDeploys);
       case DIFF_DEPLOYS -> unary(DiffDeploysRequest.getDefaultInstance(), services::diffDeploys);
       case REMOVE_SERVICE ->

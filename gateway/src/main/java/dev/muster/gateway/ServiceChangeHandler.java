@@ -1,5 +1,7 @@
 package dev.muster.gateway;
 
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
 import static dev.muster.gateway.api.ApiHandler.unary;
 import static io.vertx.core.Future.succeededFuture;
 
@@ -54,6 +56,24 @@ record ServiceChangeHandler(
               service,
               commits.submitAs(
                   caller, proposal -> change.apply(new ServiceChanges(proposal), request)));
+        });
+  }
+
+  /** Like {@link #change}, for a call whose target is a service or a whole stack. */
+  <Q extends Message> ApiHandler changeEach(
+      Q type,
+      Function<Q, String> target,
+      BiFunction<Proposal, List<ServiceView>, ChangeResponse> change) {
+    return unary(
+        type,
+        (caller, request) -> {
+          String name = target.apply(request);
+          return refusedCommands.track(
+              QueryTarget.liveServices(scope(caller), name).get(0).stack(),
+              name,
+              commits.submitAs(
+                  caller,
+                  proposal -> change.apply(proposal, QueryTarget.liveServices(scope(caller), name))));
         });
   }
 

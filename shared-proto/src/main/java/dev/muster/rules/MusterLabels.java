@@ -31,6 +31,12 @@ public final class MusterLabels {
    */
   public static final String ALLOW_FROM = "muster.allow-from";
 
+  /** Set by users: how many replicas, or what percentage, an update replaces before it waits. */
+  public static final String CANARY = "muster.canary";
+
+  /** Set by users: how long a canary must run without a failure to be promoted. */
+  public static final String PROMOTE_AFTER = "muster.promote-after";
+
   /** Set by users: whether a slot's data ties it to its node. */
   public static final String DATA = "muster.data";
 
@@ -56,7 +62,11 @@ public final class MusterLabels {
     if (!label.startsWith(PREFIX)) return Optional.empty();
     if (isAllowFrom(label)) return sourcesError(value);
     return switch (label) {
-      case DRAIN ->
+      case CANARY ->
+          errorUnless(
+              value.matches("[1-9]\\d{0,8}|([1-9]\\d?|100)%"),
+              "is a number of replicas from 1 up, or a share from 1% to 100%");
+      case DRAIN, PROMOTE_AFTER ->
           errorUnless(Durations.parse(value).isPresent(), "is not a duration such as 30s");
       case INGRESS -> errorUnless(value.equals("proxy"), "can only be proxy");
       case PROXY_PROTOCOL -> errorUnless(Set.of("v1", "v2").contains(value), "is v1 or v2");
@@ -73,10 +83,12 @@ public final class MusterLabels {
                   + String.join(
                       ", ",
                       ALLOW_FROM,
+                      CANARY,
                       DATA,
                       DRAIN,
                       INGRESS,
                       MAX_CONCURRENT,
+                      PROMOTE_AFTER,
                       PROXY_PROTOCOL,
                       WAIT_FOR_IMAGE));
     };

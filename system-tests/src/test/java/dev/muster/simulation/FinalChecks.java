@@ -1,5 +1,6 @@
 package dev.muster.simulation;
 
+import static dev.muster.api.v1.Outcome.OUTCOME_CANARY;
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
@@ -83,6 +84,7 @@ final class FinalChecks {
     for (ServiceProgress service : end.getServicesList()) {
       boolean explained =
           service.getOutcome() == OUTCOME_FAILED
+              || service.getOutcome() == OUTCOME_CANARY
               || end.getProblemsCount() > 0
               || truth.blockedTasks().stream()
                   .anyMatch(task -> task.record().getHeldBy() != CAUSE_UNSPECIFIED);

@@ -1,5 +1,9 @@
 package dev.muster.simulation;
 
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.command.CanaryPromotion;
+import dev.muster.model.query.QueryTarget;
+import java.util.function.BiFunction;
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
@@ -113,7 +117,7 @@ final class SimUsers {
     String name = service.name();
     var scale = ScaleServiceRequest.newBuilder().setService(name).setReplicas(dice.between(0, 4));
     var rollback = RollbackServiceRequest.newBuilder().setService(name);
-    switch (dice.between(0, 8)) {
+    switch (dice.between(0, 9)) {
       case 0, 1 -> change("scales", scale, changes -> changes.scale(scale.build()));
       case 2 -> change("restarts", name, changes -> changes.restart(name));
       case 3 -> change("rolls back", name, changes -> changes.rollBack(rollback.build()));
@@ -124,6 +128,7 @@ final class SimUsers {
               "rolls a stack back",
               service.stack(),
               proposal -> new StackRollback(proposal, service.stack()).decide(provisions));
+      case 8 -> changeEach("promotes", service.stack(), CanaryPromotion::decide);
       case 7 -> {
         int deploy = dice.between(1, 4);
         send(
@@ -158,6 +163,15 @@ final class SimUsers {
   static Function<Proposal, ChangeResponse> setAvailability(String id, Availability availability) {
     var request = UpdateNodeRequest.newBuilder().setNode(id).setAvailability(availability).build();
     return proposal -> new NodeAdminChanges(proposal).update(request);
+  }
+
+  private void changeEach(
+      String what, String target, BiFunction<Proposal, List<ServiceView>, ChangeResponse> change) {
+    send(
+        what,
+        target,
+        proposal ->
+            change.apply(proposal, QueryTarget.liveServices(CallerScope.unlimited(proposal.view()), target)));
   }
 
   private void change(String what, Object detail, Function<ServiceChanges, ChangeResponse> change) {

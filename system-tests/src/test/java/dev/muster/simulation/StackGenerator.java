@@ -1,5 +1,6 @@
 package dev.muster.simulation;
 
+import dev.muster.rules.MusterLabels;
 import static dev.muster.api.v1.DependencyCondition.DEPENDENCY_CONDITION_STARTED;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_CONTINUE;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_PAUSE;
@@ -97,6 +98,10 @@ final class StackGenerator {
     }
     if (dice.oneIn(2)) publish(name, service);
     if (dice.oneIn(2)) changePolicy(name, service);
+    if (dice.oneIn(3)) {
+      service.putLabels(MusterLabels.CANARY, dice.any("1", "50%"));
+      if (dice.oneIn(2)) service.putLabels(MusterLabels.PROMOTE_AFTER, "5s");
+    }
     return service;
   }
 

@@ -94,6 +94,10 @@ public abstract class BaseChangeCommand extends BaseClientCommand {
   }
 
   private CommandException reportFailure(Progress result) {
+    if (result.getOutcome() == Outcome.OUTCOME_CANARY) {
+      environment.printErr("Not done: a canary waits, and the other replicas are not updated yet.");
+      return new CommandException(ExitCode.CANARY, "");
+    }
     if (result.getProblemsCount() > 0) {
       String problems = ProblemFormatter.of(result.getProblemsList(), environment.now());
       environment.printErr("\n" + problems + "\n");

@@ -57,7 +57,8 @@ public final class ChangeFormatter {
           case OUTCOME_FAILED -> "failed";
           case OUTCOME_TIMED_OUT -> "timed out";
           case OUTCOME_UNKNOWN, UNRECOGNIZED -> "outcome unknown";
-          case OUTCOME_UNSPECIFIED -> "";
+          // The activity says that a canary waits.
+          case OUTCOME_UNSPECIFIED, OUTCOME_CANARY -> "";
         };
     if (!outcome.isEmpty()) parts.add(outcome);
     return escapeSingleLine(parts.toString());

@@ -1,5 +1,7 @@
 package dev.muster.cli.change;
 
+import dev.muster.api.v1.Outcome;
+import dev.muster.api.v1.Progress;
 import static dev.muster.cli.ScriptedCluster.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -65,6 +67,18 @@ class ReleaseCommandsTest extends ClientTest {
     notFound().answers(message(InspectResponse.getDefaultInstance(), "{'service': {}}"));
     assertThat(cluster.run("rollback", "--to", "3", "shop").exit()).isEqualTo(1);
     assertThat(cluster.requests).noneMatch(RollbackStackRequest.class::isInstance);
+  }
+
+  @Test
+  void aCommandThatLeavesACanaryWaitingSaysSoWithACodeOfItsOwn() {
+    cluster
+        .answers(message(NOTHING, "{'wait': {'goals': [{'service': 'a'}]}}"))
+        .answers(Progress.newBuilder().setOutcome(Outcome.OUTCOME_CANARY).build());
+
+    ScriptedCluster.Run run = cluster.run("restart", "a");
+
+    assertThat(run.exit()).isEqualTo(6);
+    assertThat(run.err()).contains("a canary waits").doesNotContain("may still complete", "error");
   }
 
   private ScriptedCluster notFound() {

@@ -1,5 +1,6 @@
 package dev.muster.model.change;
 
+import java.util.Collections;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static java.util.stream.Collectors.toSet;
 
@@ -80,7 +81,7 @@ public final class Revisions {
     boolean failed =
         service.rollout(view).filter(rollout -> hasFailed(view, service, rollout)).isPresent();
     return current.toBuilder()
-        .setSkippedByRollback(failed || service.heldBack())
+        .setSkippedByRollback(failed || service.heldBack() || Canary.holdsBack(view, service))
         .clearCompletedSlots()
         .putAllCompletedSlots(Rollbacks.completedSlots(view, service, current.getTemplate()))
         .build();
@@ -126,12 +127,12 @@ public final class Revisions {
         : spec.toBuilder().setReplicas(replicas).build();
   }
 
-  /** Drops old revisions, except those that tasks were made from and the last good one. */
+  /** Drops old revisions, except those that tasks were made from, or may be made from again. */
   private static ServiceRecord trimHistory(ClusterView view, ServiceView service) {
     Set<Long> templates = new HashSet<>();
     view.tasksOf(service.name()).forEach(task -> templates.add(task.template()));
     view.find(RecordKind.ROLLOUT, service.name())
-        .ifPresent(rollout -> templates.add(rollout.getGoodTemplate()));
+        .ifPresent(rollout -> Collections.addAll(templates, rollout.getGoodTemplate(), rollout.getStableTemplate()));
     Set<Long> needed =
         templates.stream()
             .flatMap(template -> service.revisionOf(template).stream())

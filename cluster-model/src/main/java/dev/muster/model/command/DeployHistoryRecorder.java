@@ -66,7 +66,7 @@ public final class DeployHistoryRecorder {
    */
   static ChangeResponse record(
       Proposal proposal, String action, boolean undoable, ChangeResponse response) {
-    var deploy = DeployRecord.newBuilder().setAction(action).setUndoable(undoable);
+    var deploy = DeployRecord.newBuilder().setAction(action).setUndoable(undoable).setRollback(!undoable);
     WaitRequest wait = response.getWait();
     long number = append(proposal, wait.getStack(), deploy.addAllGoals(wait.getGoalsList()));
     return response.toBuilder().setDeploy(number).build();

@@ -1,5 +1,8 @@
 package dev.muster.model.command;
 
+import dev.muster.model.change.Canary;
+import dev.muster.model.placement.ServiceSlots;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_CREATED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_REMOVED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
@@ -62,6 +65,8 @@ final class ServiceChangeRecorder {
       details.add("its cancelled rollout is resumed");
     if (after.hasRollback() && after.getNumber() != before.getNumber())
       details.add(0, "back to revision " + after.getRollback().getToRevision());
+    if (before.getTemplate() != after.getTemplate() && Canary.holdsBack(proposal.view(), next))
+      details.add(Canary.announce(next.spec(), ServiceSlots.of(proposal.view(), next).wanted().size()));
     addChange(next, CHANGE_KIND_UPDATED)
         .addAllDetails(details)
         .setRestarts(restarted || before.getTemplate() != after.getTemplate());
@@ -92,6 +97,12 @@ final class ServiceChangeRecorder {
         .addDetails(detail)
         .setRestarts(true);
     recordEvent(service, "restarted", "after " + dependency);
+  }
+
+  void promoted(ServiceView service) {
+    String revision = "revision " + service.revision();
+    addChange(service, CHANGE_KIND_UPDATED).addDetails(revision + " is promoted").setRestarts(true);
+    proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, "promoted", revision));
   }
 
   void networkRemoved(String name) {

@@ -1,5 +1,6 @@
 package dev.muster.model.command;
 
+import dev.muster.model.change.Canary;
 import static dev.muster.api.v1.FileKind.FILE_KIND_UNSPECIFIED;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
 
@@ -44,6 +45,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
     service(service);
     checkPlacement(service);
     checkPartners(service);
+    checkCanary(service);
     template(service.getTemplate(), networks);
     files(service.getTemplate(), files);
   }
@@ -87,6 +89,16 @@ record ServiceSpecValidator(ValidationErrors errors) {
       errors.check(
           PlacementConstraint.labelKey(key).isPresent(),
           "it cannot be spread over '" + key + "', which is not a node's or an engine's label");
+  }
+
+  private void checkCanary(ServiceSpec service) {
+    boolean canary = Canary.isRequested(service);
+    errors.check(
+        !canary || !ServiceSpecs.isJob(service),
+        "the label " + MusterLabels.CANARY + " is not for a job");
+    errors.check(
+        canary || ServiceSpecs.labelValue(service, MusterLabels.PROMOTE_AFTER).isEmpty(),
+        "the label " + MusterLabels.PROMOTE_AFTER + " needs the label " + MusterLabels.CANARY);
   }
 
   private void checkPartners(ServiceSpec service) {

@@ -69,6 +69,17 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
         .orElseThrow(() -> unknown(caller, "service", name));
   }
 
+  /** The service of this name or else the stack's, without those that are being removed. */
+  public static List<ServiceView> liveServices(CallerScope caller, String name) {
+    QueryTarget target =
+        find(caller, name)
+            .filter(found -> found.scope == Scope.SERVICE || found.scope == Scope.STACK)
+            .orElseThrow(() -> unknown(caller, "stack or service", name));
+    List<ServiceView> live = target.services.stream().filter(service -> !service.removed()).toList();
+    if (live.isEmpty()) throw ApiException.refused(name + " is being removed");
+    return live;
+  }
+
   /** Finds a node by id or by name. */
   public static NodeView node(ClusterView view, String name) {
     return view.node(name)

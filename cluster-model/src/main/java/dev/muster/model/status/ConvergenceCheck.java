@@ -1,5 +1,7 @@
 package dev.muster.model.status;
 
+import dev.muster.model.change.Canary;
+import com.google.common.collect.Streams;
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
@@ -57,6 +59,9 @@ final class ConvergenceCheck {
   private final ServiceProblems problems;
   private final TaskFailureCheck health;
   private final RolloutRecord rollout;
+  private final Optional<Canary> canary;
+  // The slots that the change must fill. A canary holds the others back.
+  private final Set<Integer> awaitedSlots;
   private final EvictionReason.Finder evictions;
   private final List<TaskView> tasks;
   // The task that stands for each slot that has one.
@@ -80,6 +85,11 @@ final class ConvergenceCheck {
     problems = new ServiceProblems(view, service);
     health = new TaskFailureCheck(service);
     rollout = service.rollout(view).orElse(RolloutRecord.getDefaultInstance());
+    canary = Canary.of(view, service, rollout);
+    awaitedSlots =
+        anyRevision || canary.isEmpty()
+            ? slots.wanted()
+            : slots.wanted().stream().filter(canary.get()::includes).collect(toSet());
     tasks = view.tasksOf(service.name());
     evictions = new EvictionReason.Finder(view, service, this::reached);
     Map<Integer, TaskView> bySlot = new TreeMap<>();
@@ -128,7 +138,7 @@ final class ConvergenceCheck {
                 .formatted(rollback.getFailure(), target, condition.message()));
     return switch (condition.state()) {
       case DONE -> Reason.ROLLED_BACK.with(rollback.getFailure() + "; rolled back to " + target);
-      case WORKING, QUEUED ->
+      case WORKING, QUEUED, CANARY ->
           Reason.ROLLING_BACK.with("rolling back to " + target + ": " + condition.message());
       case BLOCKED, CRASHING, FAILING, UNKNOWN -> failing;
       case FAILED -> failing.asFailed();
@@ -162,7 +172,8 @@ final class ConvergenceCheck {
             .filter(task -> task.leaving() && !cleanup.onUnreachableNode(task))
             .map(task -> task.name() + " has not been seen to stop");
     Stream<String> silent = cleanup.checkUnconfirmed(tasks).map(ServiceCondition::message).stream();
-    return Reason.CONVERGED.with(Stream.concat(silent, unseen).collect(joining("; ")));
+    Stream<String> waiting = canary.filter(Canary::waits).map(Canary::describe).stream();
+    return Reason.CONVERGED.with(Streams.concat(silent, unseen, waiting).collect(joining("; ")));
   }
 
   private boolean exemptFromWait(TaskView task, Instant since) {
@@ -175,7 +186,7 @@ final class ConvergenceCheck {
 
   private boolean countsAsReplica(TaskView task) {
     return task.wanted()
-        && slots.wanted().contains(task.slot())
+        && awaitedSlots.contains(task.slot())
         && (anyRevision || service.upToDate(task));
   }
 
@@ -285,7 +296,7 @@ final class ConvergenceCheck {
     boolean takesTurns =
         ServiceSpecs.maxConcurrent(service.spec()).isPresent()
             && replicas.stream().anyMatch(task -> !task.finished());
-    if ((replicas.size() < slots.wanted().size() && !takesTurns)
+    if ((replicas.size() < awaitedSlots.size() && !takesTurns)
         || tasks.stream().anyMatch(slots::isSurplus))
       return Optional.of(Reason.SCHEDULING.with("waiting for the scheduler"));
     List<TaskView> incomplete =
@@ -305,6 +316,12 @@ final class ConvergenceCheck {
     for (TaskView task : tasks) {
       if (!countsAsReplica(task) || task.finished()) continue;
       String node = view.nodeName(task.nodeId());
+      Optional<ServiceView> kept =
+          canary.filter(held -> !held.includes(task.slot())).map(held -> held.asOf(task));
+      if (kept.isPresent()) {
+        if (new EvictionReason.Finder(view, kept.get(), this::reached).of(task).isEmpty()) continue;
+        return Optional.of(Reason.MOVING.with("moving off " + node));
+      }
       boolean evicted = evictions.of(task).isPresent();
       if (!evicted && !view.hasNode(task.nodeId(), found -> !filter.allows(found.record())))
         continue;
@@ -346,9 +363,16 @@ final class ConvergenceCheck {
       String monitor = ProtoTimes.describe(ProtoTimes.duration(service.policy().getMonitor()));
       return Optional.of(Reason.MONITORING.with("checking that it stays up for " + monitor));
     }
-    return anyRevision || rollout.getState() == ROLLOUT_STATE_COMPLETED
-        ? Optional.empty()
-        : Optional.of(Reason.MONITORING.with("finishing the rollout"));
+    if (anyRevision || rollout.getState() == ROLLOUT_STATE_COMPLETED) return Optional.empty();
+    return canary
+        .filter(Canary::waits)
+        .map(ConvergenceCheck::awaitingPromotion)
+        .or(() -> Optional.of(Reason.MONITORING.with("finishing the rollout")));
+  }
+
+  private static ServiceCondition awaitingPromotion(Canary canary) {
+    Reason reason = canary.promotesItself() ? Reason.AWAITING_PROMOTE_TIME : Reason.AWAITING_PROMOTION;
+    return reason.with(canary.describe());
   }
 
   private boolean reached(Instant time) {

@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_CANARY;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_DONE;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_RUNNING;
@@ -114,6 +115,7 @@ public final class DeployOutcomeRecorder {
           case OUTCOME_DONE -> DEPLOY_OUTCOME_DONE;
           case OUTCOME_FAILED ->
               waiter.superseded(view, now) ? DEPLOY_OUTCOME_SUPERSEDED : DEPLOY_OUTCOME_FAILED;
+          case OUTCOME_CANARY -> DEPLOY_OUTCOME_CANARY;
           case OUTCOME_UNKNOWN -> DEPLOY_OUTCOME_UNKNOWN;
           case OUTCOME_UNSPECIFIED, OUTCOME_TIMED_OUT, UNRECOGNIZED -> DEPLOY_OUTCOME_RUNNING;
         };

@@ -22,6 +22,8 @@ public record LastChangeStatus(Phase phase, String message) {
     WATCHING,
     /** The same, but a failure would roll the change back. */
     WATCHING_FOR_ROLLBACK,
+    /** A canary runs, and only a user can let the change go on. */
+    AWAITING_PROMOTION,
     /** The change has failed and is being rolled back. */
     UNDOING,
     DONE,
@@ -44,6 +46,10 @@ public record LastChangeStatus(Phase phase, String message) {
       return failure.isEmpty()
           ? new LastChangeStatus(Phase.DONE, "")
           : new LastChangeStatus(Phase.UNDONE, rolledBackMessage);
+    if (result.state() == State.CANARY) {
+      boolean timed = result.reason() == ServiceCondition.Reason.AWAITING_PROMOTE_TIME;
+      return new LastChangeStatus(timed ? Phase.WORKING : Phase.AWAITING_PROMOTION, result.message());
+    }
     if (hasFailed(view, service, result, age, now)) {
       String before = failure.isEmpty() ? "" : failure + "; the rollback has not succeeded: ";
       return new LastChangeStatus(Phase.FAILED, before + result.message());
@@ -71,7 +77,7 @@ public record LastChangeStatus(Phase phase, String message) {
       ClusterView view, ServiceView service, ServiceCondition result, Duration age, Instant now) {
     boolean overdue = age.compareTo(FailureThresholds.DEFAULT_TIMEOUT) >= 0;
     return switch (result.state()) {
-      case DONE, WORKING -> false;
+      case DONE, WORKING, CANARY -> false;
       case FAILED, UNKNOWN -> true;
       case FAILING -> age.compareTo(FailureThresholds.GRACE_PERIOD) >= 0;
       case BLOCKED, QUEUED -> overdue && !hasProgressed(view, service, now);

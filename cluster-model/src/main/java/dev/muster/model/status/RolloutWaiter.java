@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Outcome.OUTCOME_CANARY;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.Outcome.OUTCOME_TIMED_OUT;
@@ -66,6 +67,7 @@ public final class RolloutWaiter {
 
   private final List<Goal> goals;
   private final Duration timeout;
+  private final boolean defaultTimeout;
   private final Map<Goal, Instant> failingSince = new HashMap<>();
   // The most bytes pulled at each milestone. Reaching a milestone again is not progress.
   private final Map<Milestone, Long> milestones = new HashMap<>();
@@ -79,6 +81,7 @@ public final class RolloutWaiter {
         request.hasTimeout()
             ? ProtoTimes.duration(request.getTimeout())
             : FailureThresholds.DEFAULT_TIMEOUT;
+    defaultTimeout = !request.hasTimeout();
     if (timeout.isNegative() || timeout.isZero())
       throw ApiException.invalid("the timeout must be longer than zero");
     lastProgress = now;
@@ -149,7 +152,14 @@ public final class RolloutWaiter {
 
   private List<Evaluation> evaluate(ClusterView view, Instant now) {
     goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
-    return goals.stream().map(goal -> evaluate(view, goal, now)).toList();
+    List<Evaluation> evaluations = goals.stream().map(goal -> evaluate(view, goal, now)).toList();
+    // A canary's set time may well be longer than the default timeout.
+    if (defaultTimeout && anyHas(evaluations, Reason.AWAITING_PROMOTE_TIME)) lastProgress = now;
+    return evaluations;
+  }
+
+  private static boolean anyHas(List<Evaluation> evaluations, Reason reason) {
+    return evaluations.stream().anyMatch(evaluation -> evaluation.result().reason() == reason);
   }
 
   private Evaluation evaluate(ClusterView view, Goal goal, Instant now) {
@@ -208,7 +218,10 @@ public final class RolloutWaiter {
     if (states.contains(State.UNKNOWN)) return OUTCOME_UNKNOWN;
     if (settled && !states.contains(State.BLOCKED)) {
       if (states.contains(State.CRASHING)) return OUTCOME_FAILED;
-      if (!states.contains(State.QUEUED)) return OUTCOME_DONE;
+      if (!states.contains(State.QUEUED)) {
+        if (!states.contains(State.CANARY)) return OUTCOME_DONE;
+        if (overdue || anyHas(evaluations, Reason.AWAITING_PROMOTION)) return OUTCOME_CANARY;
+      }
     }
     return overdue ? OUTCOME_TIMED_OUT : OUTCOME_UNSPECIFIED;
   }
@@ -219,6 +232,7 @@ public final class RolloutWaiter {
       case FAILED -> OUTCOME_FAILED;
       case UNKNOWN -> OUTCOME_UNKNOWN;
       case CRASHING -> overall;
+      case CANARY -> overall == OUTCOME_UNSPECIFIED ? overall : OUTCOME_CANARY;
       case QUEUED, WORKING, BLOCKED, FAILING ->
           overall == OUTCOME_TIMED_OUT ? overall : OUTCOME_UNSPECIFIED;
     };

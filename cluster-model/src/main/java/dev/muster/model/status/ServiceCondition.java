@@ -11,6 +11,8 @@ public record ServiceCondition(State state, Reason reason, String message) {
     DONE,
     /** Waits for a dependency, and shares that service's outcome. */
     QUEUED,
+    /** Its canaries run, and the other replicas wait for their promotion. */
+    CANARY,
     WORKING,
     /** Waits for something external, such as an image. */
     BLOCKED,
@@ -27,6 +29,8 @@ public record ServiceCondition(State state, Reason reason, String message) {
   public enum Reason {
     CONVERGED(State.DONE),
     AWAITING_DEPENDENCY(State.QUEUED),
+    AWAITING_PROMOTION(State.CANARY),
+    AWAITING_PROMOTE_TIME(State.CANARY),
     SCHEDULING(State.WORKING),
     PULLING(State.WORKING),
     STARTING(State.WORKING),

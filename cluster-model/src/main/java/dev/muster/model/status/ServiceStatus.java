@@ -1,5 +1,8 @@
 package dev.muster.model.status;
 
+import dev.muster.model.change.Canary;
+import dev.muster.rules.ProtoTimes;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
 import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
@@ -143,10 +146,14 @@ public final class ServiceStatus {
     RolloutRecord begun = service.rollout(view).orElse(null);
     if (begun == null) return rollout.build();
     if (!begun.getFailure().isEmpty()) rollout.setFailure(begun.getFailure());
+    rollout.setState(begun.getState()).setNote(begun.getNote()).setStartTime(begun.getStartTime());
+    Canary canary = Canary.of(view, service, begun).orElse(null);
+    if (canary == null) return rollout.build();
+    if (canary.waits()) rollout.setState(ROLLOUT_STATE_CANARY);
+    canary.promoteTime().map(ProtoTimes::timestamp).ifPresent(rollout::setPromoteTime);
     return rollout
-        .setState(begun.getState())
-        .setNote(begun.getNote())
-        .setStartTime(begun.getStartTime())
+        .addAllCanarySlots(begun.getCanarySlotsList())
+        .setStableRevision(canary.stableRevision())
         .build();
   }
 
@@ -157,15 +164,16 @@ public final class ServiceStatus {
 
   /**
    * The problems of the service, or of one task. If none is current, an unfinished change counts as
-   * one, so that {@code muster why} can explain every timeout.
+   * one, so that {@code muster why} can explain every timeout. A waiting canary always does.
    */
   public List<ServiceProblem> explain(Optional<TaskView> task, Instant now) {
     List<ServiceProblem> known =
         task.map(new ServiceProblems(view, service)::of).orElseGet(this::problems);
-    if (known.stream().anyMatch(ServiceProblem::getCurrent)
-        || task.filter(one -> one.finished() || one.serving(view)).isPresent()) return known;
+    if (task.filter(one -> one.finished() || one.serving(view)).isPresent()) return known;
     ServiceCondition condition = condition(now);
-    if (condition.state() == State.DONE) return known;
+    boolean explained =
+        condition.state() != State.CANARY && known.stream().anyMatch(ServiceProblem::getCurrent);
+    if (explained || condition.state() == State.DONE) return known;
     Problem problem =
         Problem.newBuilder().setCause(CAUSE_NOT_DONE).setMessage(condition.message()).build();
     ServiceProblem unfinished =
@@ -188,6 +196,9 @@ public final class ServiceStatus {
             .distinct()
             .collect(joining(", "));
     if (service.removed()) return current.isEmpty() ? "removing" : "removing: " + current;
+    Optional<Canary> canary = Canary.of(view, service).filter(Canary::waits);
+    if (canary.isPresent())
+      return "canary waits: " + canary.get().revisions() + (current.isEmpty() ? "" : "; " + current);
     if (!current.isEmpty()) return current;
     if (service.record().hasHandover()) return "being imported";
     if (!wantedTasks().allMatch(service::upToDate))

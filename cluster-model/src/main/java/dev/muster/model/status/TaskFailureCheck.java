@@ -58,17 +58,25 @@ public final class TaskFailureCheck {
         status.hasFirstFailureTime()
             && (!status.hasFirstRunningTime()
                 || ProtoTimes.instant(status.getFirstFailureTime()).isBefore(monitorEnd(task)));
-    if (hasFailed(task) || (early && !job)) {
-      return status.getProblemReportsList().stream()
-          .map(ProblemReport::getProblem)
-          .max(
-              comparing((Problem problem) -> !CauseMessages.isPullFailure(problem.getCause()))
-                  .thenComparing(problem -> ProtoTimes.instant(problem.getLastTime())));
-    }
+    if (hasFailed(task) || (early && !job)) return latestProblem(task);
     // Pausing would end the pull for good, although new credentials could still fix it.
     if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return Optional.empty();
     return Optional.of(blocker(task))
         .filter(problem -> problem.getGivenUp() && CauseMessages.isPullFailure(problem.getCause()));
+  }
+
+  /** Like {@link #rolloutFailure}, for a canary, whose failures count until it is promoted. */
+  public Optional<Problem> canaryFailure(TaskView task) {
+    return rolloutFailure(task)
+        .or(() -> task.status().hasFirstFailureTime() ? latestProblem(task) : Optional.empty());
+  }
+
+  private static Optional<Problem> latestProblem(TaskView task) {
+    return task.status().getProblemReportsList().stream()
+        .map(ProblemReport::getProblem)
+        .max(
+            comparing((Problem problem) -> !CauseMessages.isPullFailure(problem.getCause()))
+                .thenComparing(problem -> ProtoTimes.instant(problem.getLastTime())));
   }
 
   /** The time after which a failure of a started task no longer counts against the rollout. */

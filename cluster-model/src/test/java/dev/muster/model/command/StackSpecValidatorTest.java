@@ -30,6 +30,10 @@ class StackSpecValidatorTest {
           update_policy {delay {seconds: -1}}                      | delay is negative
           update_policy {order: 9}                                 | order has the unknown value 9
           labels {key: 'muster.cluster'}                           | is reserved for Muster
+          labels {key: 'muster.canary' value: '0'}                 | is a number of replicas
+          labels {key: 'muster.canary' value: '101%'}              | is a number of replicas
+          labels {key: 'muster.canary' value: '1'} mode: 3         | is not for a job
+          labels {key: 'muster.promote-after' value: '1m'}         | needs the label muster.canary
           labels {key: 'muster.drain' value: 'soon'}               | is not a duration
           ports {target: 80} labels {key: 'muster.allow-from'}     | '' is not an IP address
           labels {key: 'muster.allow-from' value: '::1/129'}       | is not an IP address

@@ -1,5 +1,6 @@
 package dev.muster.dockerapi.mapper;
 
+import dev.muster.model.change.Canary;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.dockerapi.http.DockerJsonWriter.time;
 import static dev.muster.rules.ProtoTimes.instant;
@@ -188,12 +189,14 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
         && isUpdateFinished(lastChange, ended.get(), isRollback && failure.isEmpty())) {
       status.put("State", isRollback ? "rollback_completed" : "completed");
       status.put("CompletedAt", time(ended.get())).put("Message", change + " completed" + cause);
-    } else if (lastChange.phase() == LastChangeStatus.Phase.FAILED) {
+    } else if (lastChange.phase() == LastChangeStatus.Phase.FAILED
+        || lastChange.phase() == LastChangeStatus.Phase.AWAITING_PROMOTION) {
       status.put("State", isRollback ? "rollback_paused" : "paused");
       status.put("Message", lastChange.message());
     } else {
       status.put("State", isRollback ? "rollback_started" : "updating");
-      status.put("Message", change + " in progress" + cause);
+      Optional<String> canary = Canary.of(view, service).filter(Canary::waits).map(Canary::describe);
+      status.put("Message", canary.orElse(change + " in progress" + cause));
     }
     return Optional.of(status);
   }

@@ -27,7 +27,7 @@ public final class UpToDateTaskFilter {
         ServiceStatus.of(view, service).upToDateTasks().stream().map(mapper::json).toList();
     boolean job = ServiceSpecs.isJob(service.spec());
     return switch (lastChange.phase()) {
-      case FAILED, UNDONE ->
+      case FAILED, UNDONE, AWAITING_PROMOTION ->
           throw new ApiException(ErrorCode.ABORTED, service.name() + ": " + lastChange.message());
       case UNDOING -> List.of();
       // Tasks that completed, or failed within the policy's tolerance, must not block the client.

@@ -1,5 +1,6 @@
 package dev.muster.gateway.monitoring;
 
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.model.change.PortAllocator.FIRST_AUTOMATIC;
@@ -72,7 +73,7 @@ final class ClusterMetrics {
     add(ClusterMetric.SERVICE_ATTEMPTS, labels, (double) status.attempts());
     add(ClusterMetric.SERVICE_CONSECUTIVE_FAILURES, labels, status.consecutiveFailures());
     RolloutState current = status.rollout().getState();
-    for (RolloutState state : EnumSet.range(ROLLOUT_STATE_RUNNING, ROLLOUT_STATE_PAUSED)) {
+    for (RolloutState state : EnumSet.range(ROLLOUT_STATE_RUNNING, ROLLOUT_STATE_CANARY)) {
       String stateName = state.name().replace("ROLLOUT_STATE_", "").toLowerCase(Locale.ROOT);
       addFlag(
           ClusterMetric.SERVICE_ROLLOUT_STATE, labels.and("state", stateName), current == state);

@@ -1,5 +1,7 @@
 package dev.muster.scheduler.plan;
 
+import dev.muster.model.change.Canary;
+import dev.muster.model.view.RecordKind;
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
@@ -53,6 +55,7 @@ final class RolloutReconciler {
    * @param batch the slots that are being replaced now
    * @param failed the ids of the new tasks that have failed
    * @param dependency what must happen before any new task starts
+   * @param canary present if the rollout may replace only that canary's slots
    */
   record RolloutProgress(
       boolean paused,
@@ -60,17 +63,30 @@ final class RolloutReconciler {
       boolean startFirst,
       Set<Integer> batch,
       Set<String> failed,
-      Optional<TaskStartBlocker> dependency) {}
+      Optional<TaskStartBlocker> dependency,
+      Optional<Canary> canary) {
+    /** For slots that no rollout touches: they are filled and moved, and never updated. */
+    static final RolloutProgress NONE =
+        new RolloutProgress(
+            /* paused= */ true,
+            /* monitoring= */ false,
+            /* startFirst= */ false,
+            Set.of(),
+            Set.of(),
+            Optional.empty(),
+            Optional.empty());
+  }
 
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
-  private final List<Slot> slots;
   private final TaskRecordWriter taskWriter;
   private final UpdatePolicy policy;
   private final TaskFailureCheck health;
   private final RolloutRecord.Builder rollout;
   private final Map<String, Problem> failures = new LinkedHashMap<>();
+  // The slots that the rollout may replace: all, or only its canaries.
+  private List<Slot> slots;
 
   RolloutReconciler(
       Proposal proposal, ServiceView service, List<Slot> slots, TaskRecordWriter taskWriter) {
@@ -85,13 +101,15 @@ final class RolloutReconciler {
         view.find(ROLLOUT, service.name()).orElse(RolloutRecord.getDefaultInstance()).toBuilder();
   }
 
-  /** Takes the next step. Returns empty after a rollback, when everything must be decided anew. */
+  /** Takes the next step. Returns empty after a rollback or a promotion, to decide anew. */
   Optional<RolloutProgress> advance() {
     // A global service's node may return with a task that the rollout never reached.
     boolean leftBehind =
         rollout.getState() == ROLLOUT_STATE_COMPLETED
             && slots.stream().anyMatch(slot -> slot.oldTask().isPresent());
     if (leftBehind || !service.matchesRollout(rollout.build())) begin();
+    if (canary().isPresent()) slots = CanarySlots.choose(service, slots, rollout);
+    else if (rollout.getCanarySlotsCount() > 0) promote("its canary label was removed");
     if (rollout.getState() != ROLLOUT_STATE_COMPLETED && rollout.getGuarded()) collectFailures();
     if (rollout.getState() == ROLLOUT_STATE_RUNNING && tooManyFailures()) {
       if (rollBack()) return Optional.empty();
@@ -105,9 +123,13 @@ final class RolloutReconciler {
       Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
     if (running && finishBatch() && dependency.isEmpty()) beginBatch();
     if (running && startFirst()) noteStopFirstFallback();
-    if (rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::isSettled))
-      complete();
+    boolean settled =
+        rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::isSettled);
+    boolean promoted = false;
+    if (settled && canary().isEmpty()) complete();
+    else if (settled && running) promoted = awaitPromotion();
     proposal.put(ROLLOUT, rollout.build());
+    if (promoted) return Optional.empty();
     return Optional.of(
         new RolloutProgress(
             rollout.getState() == ROLLOUT_STATE_PAUSED,
@@ -115,15 +137,43 @@ final class RolloutReconciler {
             startFirst(),
             Set.copyOf(rollout.getBatchList()),
             failures.keySet(),
-            dependency));
+            dependency,
+            canary()));
+  }
+
+  private Optional<Canary> canary() {
+    return rollout.getStableTemplate() == 0
+        ? Optional.empty()
+        : Canary.of(view, service, rollout.build());
+  }
+
+  /** Holds a canary whose slots are all up. Returns whether its set time has now promoted it. */
+  private boolean awaitPromotion() {
+    if (!rollout.hasCanaryTime()) {
+      rollout.setCanaryTime(proposal.timestamp());
+      recordEvent("canary", canary().orElseThrow().describe());
+    }
+    if (canary().flatMap(Canary::promoteTime).filter(proposal::hasReached).isEmpty()) return false;
+    // The stack's history says whether the deploy has failed.
+    proposal.relyOn(RecordKind.STACK, service.stack());
+    promote("it has run for its set time without a failure");
+    return true;
+  }
+
+  private void promote(String reason) {
+    RolloutRecord promoted = new Canary(view, service, rollout.build()).promoted();
+    rollout.clear().mergeFrom(promoted);
+    recordEvent("promoted", "revision " + service.revision() + ": " + reason);
   }
 
   private void begin() {
     if (rollout.getState() == ROLLOUT_STATE_RUNNING)
       recordEvent("superseded", "by revision " + service.revision());
     long good = goodRevision().map(RevisionRecord::getTemplate).orElse(0L);
+    long stable = Canary.stableTemplate(view, service);
     rollout
         .clear()
+        .setStableTemplate(stable)
         .setService(service.name())
         .setRevision(service.revision())
         .setTemplate(service.template())
@@ -131,12 +181,13 @@ final class RolloutReconciler {
         .setState(ROLLOUT_STATE_RUNNING)
         .setStartTime(proposal.timestamp())
         .setGoodTemplate(good)
-        .setGuarded(good != 0 || slots.stream().anyMatch(slot -> slot.oldTask().isPresent()));
+        .setGuarded(good != 0 || stable != 0 || slots.stream().anyMatch(slot -> slot.oldTask().isPresent()));
     recordEvent("started", "revision " + rollout.getRevision());
   }
 
   private void collectFailures() {
     Instant start = ProtoTimes.instant(rollout.getStartTime());
+    boolean canary = canary().isPresent();
     for (Slot slot : slots) {
       for (TaskView task : slot.tasks()) {
         // A task that paused the last rollout counts in this one too, if it is still failing.
@@ -147,12 +198,14 @@ final class RolloutReconciler {
         if (!service.upToDate(task) || (task.createTime().isBefore(start) && !stillFailing))
           continue;
         if (!task.wanted() && !task.record().hasStuck()) continue;
-        health.rolloutFailure(task).ifPresent(problem -> failures.put(task.id(), problem));
+        Optional<Problem> failure = canary ? health.canaryFailure(task) : health.rolloutFailure(task);
+        failure.ifPresent(problem -> failures.put(task.id(), problem));
       }
     }
   }
 
   private boolean tooManyFailures() {
+    if (canary().isPresent()) return !failures.isEmpty();
     return policy.getFailureAction() != FAILURE_ACTION_CONTINUE
         && failures.size() > policy.getMaxFailureRatio() * slots.size();
   }
@@ -276,6 +329,7 @@ final class RolloutReconciler {
     rollout
         .setState(ROLLOUT_STATE_COMPLETED)
         .setEndTime(proposal.timestamp())
+        .clearStableTemplate()
         .clearBatch()
         .clearFailure();
     recordEvent("completed", "revision " + service.revision());

@@ -1,5 +1,6 @@
 package dev.muster.scheduler.plan;
 
+import dev.muster.model.change.Canary;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_PREPARING;
 import static dev.muster.model.view.RecordKind.CLUSTER;
@@ -52,6 +53,12 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       return subjects(view);
     Set<String> services = new LinkedHashSet<>(changes.services());
     changes.services().forEach(partner -> services.addAll(Colocation.followers(view, partner)));
+    // A deploy's outcome decides whether its canaries promote themselves.
+    for (String stack : changes.names(RecordKind.STACK)) {
+      view.liveServices()
+          .filter(service -> service.stack().equals(stack) && Canary.isRequested(service.spec()))
+          .forEach(service -> services.add(service.name()));
+    }
     view.blockedTasks().forEach(task -> services.add(task.service()));
     // A change on a node may free what a prepared task needs.
     for (String node : changes.nodes()) {
@@ -97,8 +104,32 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
         new RolloutReconciler(proposal, service, slots, taskWriter).advance();
     if (progress.isEmpty()) return;
     addresses.leaseVirtualIps();
-    new SlotReconciler(proposal, service, slots, progress.get(), taskWriter).decide();
-    addresses.addPermanentMembers();
+    Optional<Canary> canary = progress.get().canary();
+    List<Slot> rolled =
+        canary.map(held -> slots.stream().filter(slot -> held.includes(slot.number())).toList()).orElse(slots);
+    new SlotReconciler(proposal, service, rolled, progress.get(), taskWriter).decide();
+    if (canary.isPresent() && !taskWriter.hasWritten())
+      keepOtherSlots(proposal, canary.get(), slots, serviceSlots);
+    else addresses.addPermanentMembers();
+  }
+
+  /**
+   * Fills and moves the slots that a canary holds back. Each revision has its own writer, which does
+   * not see the others' placements, so only one of them may write in a decision.
+   */
+  private void keepOtherSlots(Proposal proposal, Canary canary, List<Slot> slots, ServiceSlots wanted) {
+    for (var group : CanarySlots.others(canary, slots).entrySet()) {
+      ServiceView kept = group.getKey();
+      var addresses = new AddressAllocator(proposal, kept);
+      var taskWriter = new TaskRecordWriter(proposal, kept, addresses, new Colocation(proposal, kept), random);
+      List<Slot> own =
+          Slot.all(proposal, kept, wanted).stream()
+              .filter(slot -> group.getValue().contains(slot.number()))
+              .toList();
+      new SlotReconciler(proposal, kept, own, RolloutProgress.NONE, taskWriter).decide();
+      if (taskWriter.hasWritten()) return;
+    }
+    new AddressAllocator(proposal, canary.service()).addPermanentMembers();
   }
 
   /**

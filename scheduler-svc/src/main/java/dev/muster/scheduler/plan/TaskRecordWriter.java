@@ -62,6 +62,10 @@ final class TaskRecordWriter {
     return written < MAX_WRITES_PER_BATCH;
   }
 
+  boolean hasWritten() {
+    return written > 0;
+  }
+
   /** A new task of the current revision, not yet placed or saved. */
   TaskRecord newTask(Slot slot) {
     RevisionRecord revision = service.current();
