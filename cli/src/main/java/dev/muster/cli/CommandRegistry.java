@@ -40,6 +40,8 @@ final class CommandRegistry {
           new Entry(CHANGE, "render", "dev.muster.cli.render.RenderCommand"),
           new Entry(CHANGE, "scale", "dev.muster.cli.change.ScaleCommand"),
           new Entry(CHANGE, "restart", "dev.muster.cli.change.RestartCommand"),
+          new Entry(CHANGE, "stop", "dev.muster.cli.change.StopCommand"),
+          new Entry(CHANGE, "start", "dev.muster.cli.change.StartCommand"),
           new Entry(CHANGE, "promote", "dev.muster.cli.change.PromoteCommand"),
           new Entry(CHANGE, "history", "dev.muster.cli.query.HistoryCommand"),
           new Entry(CHANGE, "diff", "dev.muster.cli.query.DiffCommand"),

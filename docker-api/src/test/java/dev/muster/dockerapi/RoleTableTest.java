@@ -59,6 +59,8 @@ class RoleTableTest {
       ROLLBACK_STACK      d   {"stack":"$","deploy":2}
       PROMOTE             d   {"target":"$"}
       PROMOTE             d   {"target":"$_web"}
+      STOP                d   {"target":"$_web"}
+      START               d   {"target":"$"}
       LIST_DEPLOYS        rd  {"stack":"$"}
       DIFF_DEPLOYS        rd  {"stack":"$","from":1,"to":2}
       REMOVE_SERVICE      d   {"service":"$_web?"}

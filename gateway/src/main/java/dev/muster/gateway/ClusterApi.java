@@ -1,5 +1,8 @@
 package dev.muster.gateway;
 
+import dev.muster.api.v1.StartRequest;
+import dev.muster.api.v1.StopRequest;
+import dev.muster.model.command.StopAndStart;
 import dev.muster.api.v1.PromoteRequest;
 import dev.muster.model.command.CanaryPromotion;
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
@@ -193,6 +196,8 @@ final class ClusterApi implements Api {
       case PROMOTE ->
           services.changeEach(
               PromoteRequest.getDefaultInstance(), PromoteRequest::getTarget, CanaryPromotion::decide);
+      case STOP -> services.changeEach(StopRequest.getDefaultInstance(), StopRequest::getTarget, StopAndStart::stop);
+      case START -> services.changeEach(StartRequest.getDefaultInstance(), StartRequest::getTarget, StopAndStart::start);
       case LIST_DEPLOYS -> unary(ListDeploysRequest.getDefaultInstance(), services::listDeploys);
       case DIFF_DEPLOYS -> unary(DiffDeploysRequest.getDefaultInstance(), services::diffDeploys);
       case REMOVE_SERVICE ->

@@ -39,6 +39,8 @@ public enum ApiRoute {
   ROLLBACK_SERVICE("RollbackService", "POST", "/v1/services/{service}/rollback", DEPLOYER, CHANGE),
   ROLLBACK_STACK("RollbackStack", "POST", "/v1/stacks/{stack}/rollback", DEPLOYER, CHANGE),
   PROMOTE("Promote", "POST", "/v1/promote/{target}", DEPLOYER, CHANGE),
+  STOP("Stop", "POST", "/v1/stop/{target}", DEPLOYER, CHANGE),
+  START("Start", "POST", "/v1/start/{target}", DEPLOYER, CHANGE),
   LIST_DEPLOYS("ListDeploys", "GET", "/v1/stacks/{stack}/deploys", ANY_USER, READ),
   DIFF_DEPLOYS("DiffDeploys", "GET", "/v1/stacks/{stack}/diff", ANY_USER, READ),
   REMOVE_SERVICE("RemoveService", "DELETE", "/v1/services/{service}", DEPLOYER, CHANGE),

@@ -1,5 +1,6 @@
 package dev.muster.simulation;
 
+import dev.muster.model.command.StopAndStart;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.command.CanaryPromotion;
 import dev.muster.model.query.QueryTarget;
@@ -117,7 +118,7 @@ final class SimUsers {
     String name = service.name();
     var scale = ScaleServiceRequest.newBuilder().setService(name).setReplicas(dice.between(0, 4));
     var rollback = RollbackServiceRequest.newBuilder().setService(name);
-    switch (dice.between(0, 9)) {
+    switch (dice.between(0, 11)) {
       case 0, 1 -> change("scales", scale, changes -> changes.scale(scale.build()));
       case 2 -> change("restarts", name, changes -> changes.restart(name));
       case 3 -> change("rolls back", name, changes -> changes.rollBack(rollback.build()));
@@ -129,6 +130,8 @@ final class SimUsers {
               service.stack(),
               proposal -> new StackRollback(proposal, service.stack()).decide(provisions));
       case 8 -> changeEach("promotes", service.stack(), CanaryPromotion::decide);
+      case 9 -> changeEach("stops", dice.any(name, service.stack()), StopAndStart::stop);
+      case 10 -> changeEach("starts", dice.any(name, service.stack()), StopAndStart::start);
       case 7 -> {
         int deploy = dice.between(1, 4);
         send(

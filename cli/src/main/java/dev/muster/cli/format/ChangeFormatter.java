@@ -23,6 +23,8 @@ public final class ChangeFormatter {
               change.getRestarts() ? "updated, replacing its tasks" : "updated, restarting nothing";
           // Not "removed": the service is only gone once its containers are reported gone.
           case CHANGE_KIND_REMOVED -> "removing";
+          case CHANGE_KIND_STOPPED -> "stopping";
+          case CHANGE_KIND_STARTED -> "starting";
           case CHANGE_KIND_UNSPECIFIED, UNRECOGNIZED -> "changed";
         });
     change.getDetailsList().forEach(detail -> text.append("\n  ").append(escapeSingleLine(detail)));

@@ -45,6 +45,8 @@ public final class PlanFormatter {
     return switch (change.getKind()) {
       case CHANGE_KIND_UNCHANGED -> "unchanged";
       case CHANGE_KIND_CREATED -> "would be created";
+      case CHANGE_KIND_STOPPED -> "would be stopped";
+      case CHANGE_KIND_STARTED -> "would be started";
       case CHANGE_KIND_REMOVED -> "would be pruned";
       case CHANGE_KIND_UPDATED, CHANGE_KIND_UNSPECIFIED, UNRECOGNIZED ->
           change.getRestarts()

@@ -64,7 +64,7 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
     // A restart or a second deploy neither promotes a canary nor makes it the stable revision.
     if (last.getStableTemplate() != 0 || last.getTemplate() == service.template())
       stable = last.getStableTemplate();
-    else if (running.contains(last.getGoodTemplate())) stable = last.getGoodTemplate();
+    else if (running.contains(last.getGoodTemplate()) || last.getInterrupted()) stable = last.getGoodTemplate();
     else stable = running.isEmpty() ? 0 : running.get(0);
     boolean usable =
         service

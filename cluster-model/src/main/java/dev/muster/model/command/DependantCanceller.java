@@ -106,6 +106,7 @@ public final class DependantCanceller {
     return Goal.newBuilder()
         .setService(service.name())
         .setRevision(rolledBack ? current.getRollback().getFromRevision() : current.getNumber())
+        .setStopped(service.stopped())
         .setSince(ProtoTimes.timestamp(deployed))
         .build();
   }

@@ -54,7 +54,7 @@ public final class DeployHistoryRecorder {
     ServiceView after = proposal.service(service);
     Goal.Builder goal = Goal.newBuilder().setService(service).setSince(proposal.timestamp());
     if (after.removed()) goal.setRemoved(true);
-    else goal.setRevision(after.revision());
+    else goal.setRevision(after.revision()).setStopped(after.stopped());
     var deploy = DeployRecord.newBuilder().setAction("docker").setUndoable(true).addGoals(goal);
     append(proposal, after.stack(), deploy.setConnection(connection));
   }
@@ -228,12 +228,14 @@ public final class DeployHistoryRecorder {
     boolean resumed =
         !before.current().getCancellation().isEmpty()
             && after.current().getCancellation().isEmpty();
-    if (!revised && !resumed && !(scaled && withScaling)) return Optional.empty();
+    boolean started = before.stopped() && !after.stopped();
+    if (!revised && !resumed && !started && !(scaled && withScaling)) return Optional.empty();
     List<String> details = SpecDiff.between(before.current(), after.current());
     details.stream().limit(DETAILS_KEPT).forEach(change::addDetails);
     if (details.size() > DETAILS_KEPT)
       change.addDetails("and " + (details.size() - DETAILS_KEPT) + " more");
-    if (details.isEmpty()) change.addDetails(resumed ? "resumed" : "updated");
+    if (started) change.addDetails("started");
+    else if (details.isEmpty()) change.addDetails(resumed ? "resumed" : "updated");
     return Optional.of(change.build());
   }
 

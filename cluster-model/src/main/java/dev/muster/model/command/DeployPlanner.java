@@ -120,6 +120,12 @@ public final class DeployPlanner {
           .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
     }
     specs.forEach(spec -> DependencyGate.bind(proposal, spec.getName(), wholeStack));
+    for (ServiceSpec spec : specs) {
+      // Only a deploy of the files starts a stopped service: no rollback or image updater does.
+      ServiceView service = proposal.service(spec.getName());
+      if (wholeStack && service.stopped())
+        StopAndStart.setStopped(proposal, service, /* stopped= */ false, recorder);
+    }
     for (ServiceView service : omitted) {
       if (request.getPrune()) ServiceChanges.markRemoved(proposal, service, recorder);
       else if (!service.removed())

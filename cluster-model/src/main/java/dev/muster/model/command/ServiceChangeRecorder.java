@@ -1,5 +1,7 @@
 package dev.muster.model.command;
 
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_STARTED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_STOPPED;
 import dev.muster.model.change.Canary;
 import dev.muster.model.placement.ServiceSlots;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
@@ -88,15 +90,27 @@ final class ServiceChangeRecorder {
    * Records a restart that follows from another service's, as part of any change it has already.
    */
   void restartedAfter(ServiceView service, String dependency) {
-    String detail = "restart, after " + dependency;
-    response.getChangesBuilderList().stream()
+    amendChange(service).addDetails("restart, after " + dependency).setRestarts(true);
+    recordEvent(service, "restarted", "after " + dependency);
+  }
+
+  /** Records the service's new state, as part of any change it has already. */
+  void stoppedOrStarted(ServiceView service) {
+    ServiceChange.Builder change = amendChange(service);
+    if (change.getDetailsCount() > 0) change.addDetails("start");
+    else change.setKind(service.stopped() ? CHANGE_KIND_STOPPED : CHANGE_KIND_STARTED);
+    for (Goal.Builder goal : response.getWaitBuilder().getGoalsBuilderList()) {
+      if (goal.getService().equals(service.name())) goal.setStopped(service.stopped());
+    }
+    recordEvent(service, service.stopped() ? "stopped" : "started", "");
+  }
+
+  private ServiceChange.Builder amendChange(ServiceView service) {
+    return response.getChangesBuilderList().stream()
         .filter(change -> change.getService().equals(service.name()))
         .findFirst()
         .orElseGet(() -> addChange(service, CHANGE_KIND_UPDATED))
-        .setKind(CHANGE_KIND_UPDATED)
-        .addDetails(detail)
-        .setRestarts(true);
-    recordEvent(service, "restarted", "after " + dependency);
+        .setKind(CHANGE_KIND_UPDATED);
   }
 
   void promoted(ServiceView service) {
@@ -121,7 +135,13 @@ final class ServiceChangeRecorder {
   }
 
   ChangeResponse response() {
-    return response.build();
+    ChangeResponse.Builder whole = response.clone();
+    for (ServiceChange change : response.getChangesList()) {
+      if (change.getKind() != CHANGE_KIND_UPDATED) continue;
+      ServiceView service = proposal.service(change.getService());
+      if (service.stopped()) whole.addWarnings(service.stoppedMessage());
+    }
+    return whole.build();
   }
 
   private ServiceChange.Builder addChange(ServiceView service, ChangeKind kind) {
@@ -143,6 +163,7 @@ final class ServiceChangeRecorder {
         .setStack(service.stack())
         .addGoalsBuilder()
         .setSince(proposal.timestamp())
+        .setStopped(service.stopped())
         .setService(service.name());
   }
 

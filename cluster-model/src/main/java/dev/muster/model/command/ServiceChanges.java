@@ -73,6 +73,7 @@ public final class ServiceChanges {
 
   public ChangeResponse restart(String name) {
     ServiceView service = requireFullSpec(name);
+    if (service.stopped()) throw ApiException.refused(service.stoppedMessage());
     var next = new ServiceView(service.restarted());
     recorder.updated(
         service,
@@ -248,11 +249,15 @@ public final class ServiceChanges {
    */
   private ServiceView requireFullSpec(String name) {
     ServiceView service = requireLive(name);
+    requireFullSpec(service);
+    return service;
+  }
+
+  static void requireFullSpec(ServiceView service) {
     HandoverChanges.requireNone(service);
     if (service.current().getRecovered())
       throw ApiException.refused(
-          name
+          service.name()
               + " is newer than the backup that the cluster was restored from: deploy its file again first");
-    return service;
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.model.placement;
 
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static java.util.stream.Collectors.groupingBy;
 
@@ -29,7 +30,8 @@ public record ServiceSlots(
   public static ServiceSlots of(ClusterView view, ServiceView service) {
     var slots = new ServiceSlots(new TreeSet<>(), new HashSet<>(), new ArrayList<>());
     if (service.removed()) return slots;
-    if (service.global()) slots.addNodes(view, service);
+    if (service.stopped()) slots.leaveCompleted(view.tasksOf(service.name()));
+    else if (service.global()) slots.addNodes(view, service);
     else IntStream.rangeClosed(1, service.replicas()).forEach(slots.wanted::add);
     return slots;
   }
@@ -39,6 +41,14 @@ public record ServiceSlots(
     return task.wanted()
         && !wanted.contains(task.slot())
         && !(task.placed() && leftAlone.contains(task.slot()));
+  }
+
+  /** A stop keeps what has run to completion, so that a start does not run a migration again. */
+  private void leaveCompleted(List<TaskView> tasks) {
+    tasks.stream().filter(TaskView::wanted).forEach(task -> leftAlone.add(task.slot()));
+    tasks.stream()
+        .filter(task -> task.wanted() && task.state() != TASK_STATE_COMPLETED)
+        .forEach(task -> leftAlone.remove(task.slot()));
   }
 
   private void addNodes(ClusterView view, ServiceView service) {

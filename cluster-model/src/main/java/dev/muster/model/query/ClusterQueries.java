@@ -169,6 +169,7 @@ public final class ClusterQueries {
         .setOutdated(replicas.outdated())
         .addAllRunningImages(images(service, status.serving()))
         .setReason(status.summary())
+        .setStopped(service.stopped())
         .setRemoving(service.removed())
         .setRollout(status.rollout())
         .setAttempts(status.attempts())

@@ -54,7 +54,7 @@ record RevisionRecovery(Proposal proposal, Assignments assignments) {
         known.flatMap(service -> service.revisionOf(templateNumber(template)));
     if (known.isPresent() && !known.get().removed() && revision.isPresent()) {
       ServiceView service = known.get();
-      boolean fits = template.getGlobal() || slot <= service.replicas();
+      boolean fits = !service.stopped() && (template.getGlobal() || slot <= service.replicas());
       // The task has only moved, or the service already has a recovered revision.
       if (fits
           && (service.current().getRecovered() || service.template() == templateNumber(template)))
@@ -78,7 +78,7 @@ record RevisionRecovery(Proposal proposal, Assignments assignments) {
 
   @CanIgnoreReturnValue
   private ServiceView append(ServiceRecord service, RevisionRecord.Builder draft) {
-    ServiceRecord.Builder next = service.toBuilder().setRemoved(false);
+    ServiceRecord.Builder next = service.toBuilder().setRemoved(false).setStopped(false);
     int last = next.getRevisionsCount() - 1;
     if (last >= 0
         && next.getRevisions(last).getRecovered()

@@ -70,6 +70,7 @@ public final class CauseMessages {
       case CAUSE_ROLLOUT_FAILED -> "rollout failed";
       case CAUSE_NOT_DONE -> "not done yet";
       case CAUSE_CANCELLED -> "cancelled";
+      case CAUSE_STOPPED -> "stopped";
       case CAUSE_COMMAND_REFUSED -> "command refused";
       case CAUSE_PORT_BLOCKED -> "port blocked";
       case CAUSE_NOT_ENCRYPTED -> "not encrypted";
@@ -115,6 +116,7 @@ public final class CauseMessages {
           CAUSE_NEWER_THAN_BACKUP,
           CAUSE_ROLLOUT_FAILED,
           CAUSE_NOT_DONE,
+          CAUSE_STOPPED,
           CAUSE_CANCELLED,
           CAUSE_COMMAND_REFUSED,
           CAUSE_PORT_BLOCKED,
@@ -153,6 +155,7 @@ public final class CauseMessages {
               "Check the registry, and the node's network path to it.";
           case CAUSE_TRANSFER_FAILED ->
               "Bring back a node that has the image, or deploy again from a machine that has it.";
+          case CAUSE_STOPPED -> "`muster start " + service + "` starts it again.";
           case CAUSE_DISK_FULL -> "Free space in the engine's data folder on the node.";
           case CAUSE_START_FAILED -> "Check the service's command, mounts and networks.";
           case CAUSE_EXITED -> "Read its last output here. `muster logs " + service + "` has more.";

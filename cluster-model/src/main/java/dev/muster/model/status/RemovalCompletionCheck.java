@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import dev.muster.model.change.DependencyOrder;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 
 import dev.muster.model.assignment.ServiceDirectory;
@@ -45,6 +46,21 @@ final class RemovalCompletionCheck {
         .or(this::checkRoutes)
         .or(() -> networks.stream().flatMap(network -> network(network).stream()).findFirst())
         .orElse(Reason.CONVERGED.with(""));
+  }
+
+  /** Evaluates a service's stop. Tasks on silent nodes are reported last, as for a removal. */
+  ServiceCondition checkStop(ServiceView stopped) {
+    List<TaskView> tasks = view.tasksOf(service).stream().filter(task -> !task.finished()).toList();
+    if (tasks.stream().anyMatch(TaskView::wanted))
+      return Reason.STOPPING.with(
+          DependencyOrder.stopsFirst(view, stopped)
+              .map(first -> "waiting for " + first + " to stop")
+              .orElse("waiting for the scheduler"));
+    return checkStopping(tasks)
+        .or(this::checkPorts)
+        .or(this::checkRoutes)
+        .or(() -> checkUnconfirmed(tasks))
+        .orElse(Reason.CONVERGED.with("stopped"));
   }
 
   /** An unknown condition that names the tasks on unreachable nodes, if there are any. */

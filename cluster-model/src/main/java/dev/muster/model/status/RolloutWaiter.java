@@ -175,6 +175,10 @@ public final class RolloutWaiter {
     Optional<ServiceView> service = view.liveService(name);
     if (service.isEmpty()) return new Evaluation(ConvergenceCheck.REMOVED, counts.build());
 
+    if (service.get().stopped() != goal.getStopped()) {
+      String since = goal.getStopped() ? "it has been started again" : "it has been stopped";
+      return new Evaluation(Reason.SUPERSEDED.with(since), counts.build());
+    }
     var status = ServiceStatus.of(view, service.get());
     ReplicaCounts replicas = status.replicas();
     int outdated = goal.getRevision() == 0 ? 0 : replicas.outdated();
@@ -262,6 +266,7 @@ public final class RolloutWaiter {
                 Goal.newBuilder()
                     .setService(service.name())
                     .setRemoved(service.removed())
+                    .setStopped(service.stopped())
                     .setRevision(service.rollingBack() ? lastTried(service) : service.revision())
                     .build())
         .toList();

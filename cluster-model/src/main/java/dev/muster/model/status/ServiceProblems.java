@@ -150,7 +150,7 @@ public final class ServiceProblems {
 
   /** Why a global service has no task at all. */
   public Optional<ServiceProblem> globalPlacementProblem() {
-    if (service.removed() || !service.global()) return Optional.empty();
+    if (service.removed() || service.stopped() || !service.global()) return Optional.empty();
     ServiceSlots slots = ServiceSlots.of(view, service);
     if (!slots.wanted().isEmpty()) return Optional.empty();
     return revisionProblem(CAUSE_NO_NODE, NodeFilter.summarizeReasons(slots.rejectionReasons()));

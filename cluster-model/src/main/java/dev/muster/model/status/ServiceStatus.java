@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Cause.CAUSE_STOPPED;
 import dev.muster.model.change.Canary;
 import dev.muster.rules.ProtoTimes;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
@@ -83,6 +84,7 @@ public final class ServiceStatus {
    */
   ServiceCondition condition(long revision, Instant since, Instant now) {
     if (service.removed()) return ConvergenceCheck.REMOVED;
+    if (service.stopped()) return new RemovalCompletionCheck(view, service.name()).checkStop(service);
     return new ConvergenceCheck(view, service, slots.get(), revision, since, now).result();
   }
 
@@ -173,9 +175,10 @@ public final class ServiceStatus {
     ServiceCondition condition = condition(now);
     boolean explained =
         condition.state() != State.CANARY && known.stream().anyMatch(ServiceProblem::getCurrent);
-    if (explained || condition.state() == State.DONE) return known;
+    boolean done = condition.state() == State.DONE;
+    if (explained || (done && !service.stopped())) return known;
     Problem problem =
-        Problem.newBuilder().setCause(CAUSE_NOT_DONE).setMessage(condition.message()).build();
+        Problem.newBuilder().setCause(done ? CAUSE_STOPPED : CAUSE_NOT_DONE).setMessage(done ? "a user has stopped it" : condition.message()).build();
     ServiceProblem unfinished =
         ServiceProblems.describe(service.name(), problem)
             .setCurrent(true)
@@ -196,6 +199,7 @@ public final class ServiceStatus {
             .distinct()
             .collect(joining(", "));
     if (service.removed()) return current.isEmpty() ? "removing" : "removing: " + current;
+    if (service.stopped()) return stoppedSummary() + (current.isEmpty() ? "" : "; " + current);
     Optional<Canary> canary = Canary.of(view, service).filter(Canary::waits);
     if (canary.isPresent())
       return "canary waits: " + canary.get().revisions() + (current.isEmpty() ? "" : "; " + current);
@@ -215,8 +219,14 @@ public final class ServiceStatus {
         .orElseGet(() -> rollout().getFailure().isEmpty() ? "" : "rolled back");
   }
 
-  /** Whether a dependency on this service is met, as it always is if no task should run. */
+  private String stoppedSummary() {
+    if (!view.tasksOf(service.name()).stream().allMatch(TaskView::finished)) return "stopping";
+    return service.global() ? "stopped" : "stopped (replicas: " + service.replicas() + ")";
+  }
+
+  /** Whether a dependency on this service is met, as it always is if it has no replicas. */
   public boolean meets(Dependency dependency) {
+    if (service.stopped()) return dependency.getOptional();
     ReplicaCounts counts = replicas();
     List<TaskView> tasks = upToDateTasks();
     if (counts.wanted() == 0

@@ -40,6 +40,15 @@ public record ServiceView(ServiceRecord record) {
     return record.getRemoved();
   }
 
+  /** Whether a user has stopped it. It keeps its replica count, ports and data. */
+  public boolean stopped() {
+    return record.getStopped() && !removed();
+  }
+
+  public String stoppedMessage() {
+    return name() + " is stopped, and runs no task until `muster start " + name() + "`";
+  }
+
   public RevisionRecord current() {
     return record.getRevisions(record.getRevisionsCount() - 1);
   }

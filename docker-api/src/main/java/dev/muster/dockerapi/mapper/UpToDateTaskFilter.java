@@ -21,6 +21,7 @@ public final class UpToDateTaskFilter {
   private UpToDateTaskFilter() {}
 
   public static List<JsonObject> of(ClusterView view, ServiceView service, Instant now) {
+    if (service.stopped()) throw new ApiException(ErrorCode.ABORTED, service.stoppedMessage());
     LastChangeStatus lastChange = LastChangeStatus.of(view, service, now);
     var mapper = new DockerTaskMapper(view, service);
     List<JsonObject> current =

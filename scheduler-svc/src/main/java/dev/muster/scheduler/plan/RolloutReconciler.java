@@ -1,5 +1,7 @@
 package dev.muster.scheduler.plan;
 
+import dev.muster.model.change.DependencyOrder;
+import java.util.stream.Stream;
 import dev.muster.model.change.Canary;
 import dev.muster.model.view.RecordKind;
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
@@ -65,16 +67,18 @@ final class RolloutReconciler {
       Set<String> failed,
       Optional<TaskStartBlocker> dependency,
       Optional<Canary> canary) {
-    /** For slots that no rollout touches: they are filled and moved, and never updated. */
-    static final RolloutProgress NONE =
-        new RolloutProgress(
-            /* paused= */ true,
-            /* monitoring= */ false,
-            /* startFirst= */ false,
-            Set.of(),
-            Set.of(),
-            Optional.empty(),
-            Optional.empty());
+    /** For the slots that the canary holds back: they are filled and moved, and never updated. */
+    RolloutProgress forOtherSlots() {
+      boolean starting = canary.orElseThrow().rollout().getInterrupted();
+      return new RolloutProgress(
+          /* paused= */ true,
+          /* monitoring= */ false,
+          /* startFirst= */ false,
+          Set.of(),
+          Set.of(),
+          starting ? dependency : Optional.empty(),
+          Optional.empty());
+    }
   }
 
   private final Proposal proposal;
@@ -101,6 +105,14 @@ final class RolloutReconciler {
         view.find(ROLLOUT, service.name()).orElse(RolloutRecord.getDefaultInstance()).toBuilder();
   }
 
+  /** Holds a stopped service's rollout where it is. A start takes it up again. */
+  static void interrupt(Proposal proposal, ServiceView service) {
+    proposal
+        .find(ROLLOUT, service.name())
+        .map(rollout -> rollout.toBuilder().setInterrupted(true).clearCanaryTime().build())
+        .ifPresent(rollout -> proposal.put(ROLLOUT, rollout));
+  }
+
   /** Takes the next step. Returns empty after a rollback or a promotion, to decide anew. */
   Optional<RolloutProgress> advance() {
     // A global service's node may return with a task that the rollout never reached.
@@ -118,7 +130,8 @@ final class RolloutReconciler {
     boolean running = rollout.getState() == ROLLOUT_STATE_RUNNING;
     // Once a service is up, replacing one of its tasks does not wait for dependencies.
     Optional<TaskStartBlocker> dependency =
-        running || service.heldBack() ? firstUnmetDependency() : Optional.empty();
+        running || service.heldBack() || rollout.getInterrupted() ? firstUnmetDependency() : Optional.empty();
+    if (dependency.isEmpty()) rollout.clearInterrupted();
     if (service.heldBack() && dependency.isEmpty())
       Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
     if (running && finishBatch() && dependency.isEmpty()) beginBatch();
@@ -171,8 +184,10 @@ final class RolloutReconciler {
       recordEvent("superseded", "by revision " + service.revision());
     long good = goodRevision().map(RevisionRecord::getTemplate).orElse(0L);
     long stable = Canary.stableTemplate(view, service);
+    boolean interrupted = rollout.getInterrupted();
     rollout
         .clear()
+        .setInterrupted(interrupted)
         .setStableTemplate(stable)
         .setService(service.name())
         .setRevision(service.revision())
@@ -348,18 +363,30 @@ final class RolloutReconciler {
     String cancellation = service.current().getCancellation();
     if (!cancellation.isEmpty())
       return Optional.of(new TaskStartBlocker(CAUSE_CANCELLED, cancellation, ""));
-    return ServiceSpecs.dependencies(service.spec()).stream()
+    return dependencies()
         .filter(this::blocks)
         .findFirst()
         .map(unmet -> "waiting for " + unmet.getService() + " to " + describeCondition(unmet))
         .map(message -> new TaskStartBlocker(CAUSE_DEPENDENCY, message, ""));
   }
 
+  /**
+   * A start also waits for what the dependencies need. A job that completed before the stop meets its
+   * condition at once, and no longer shows that the services behind it are up.
+   */
+  private Stream<Dependency> dependencies() {
+    if (!rollout.getInterrupted()) return ServiceSpecs.dependencies(service.spec()).stream();
+    return DependencyOrder.withDependencies(view, service, other -> !other.getOptional()).stream()
+        .flatMap(name -> view.service(name).stream())
+        .flatMap(each -> ServiceSpecs.dependencies(each.spec()).stream())
+        .filter(other -> !other.getService().equals(service.name()));
+  }
+
   private boolean blocks(Dependency dependency) {
     if (DependencyGate.superseded(view, service, dependency.getService())) return true;
     // A rollback remedies a failure, so it waits only for services that are rolling back too.
     return view.service(dependency.getService())
-        .filter(other -> other.rollingBack() || !service.rollingBack())
+        .filter(other -> other.rollingBack() || !service.rollingBack() || rollout.getInterrupted())
         .filter(other -> !ServiceStatus.of(view, other).meets(dependency))
         .isPresent();
   }

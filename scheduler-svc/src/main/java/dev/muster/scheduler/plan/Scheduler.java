@@ -1,5 +1,7 @@
 package dev.muster.scheduler.plan;
 
+import dev.muster.model.change.DependencyOrder;
+import dev.muster.model.view.DerivedCache;
 import dev.muster.model.change.Canary;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_PREPARING;
@@ -35,6 +37,8 @@ import java.util.random.RandomGenerator;
  * then reconciles each slot.
  */
 public final class Scheduler implements Reconciler<String>, SchedulerPreview {
+  private record StoppedServicesKey() implements DerivedCache.CacheKey<List<String>> {}
+
   private final RandomGenerator random;
 
   /** With the same random source for task ids, the same state always gives the same proposal. */
@@ -58,6 +62,10 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       view.liveServices()
           .filter(service -> service.stack().equals(stack) && Canary.isRequested(service.spec()))
           .forEach(service -> services.add(service.name()));
+    }
+    // A stopped service that still has tasks may be waiting for its dependants.
+    for (String name : stoppedServices(view)) {
+      if (view.tasksOf(name).stream().anyMatch(task -> task.wanted() && !task.finished())) services.add(name);
     }
     view.blockedTasks().forEach(task -> services.add(task.service()));
     // A change on a node may free what a prepared task needs.
@@ -85,6 +93,10 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
 
   private void decide(ServiceView service, Proposal proposal) {
     proposal.relyOn(SERVICE, service.name());
+    if (service.stopped()) {
+      RolloutReconciler.interrupt(proposal, service);
+      if (DependencyOrder.stopsFirst(proposal.view(), service).isPresent()) return;
+    }
     List<TaskView> tasks = proposal.view().tasksOf(service.name());
     var addresses = new AddressAllocator(proposal, service);
     var colocation = new Colocation(proposal, service);
@@ -94,7 +106,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       if (taskWriter.batchHasRoom() && serviceSlots.isSurplus(task))
         taskWriter.stop(task, surplusReason(service));
     }
-    if (service.removed() || pinImage(service, tasks, proposal)) return;
+    if (service.removed() || service.stopped() || pinImage(service, tasks, proposal)) return;
     // Its tasks must go where Swarm's are, which is not known yet.
     if (Handovers.isBefore(service, HANDOVER_STAGE_PREPARING)) return;
 
@@ -109,7 +121,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
         canary.map(held -> slots.stream().filter(slot -> held.includes(slot.number())).toList()).orElse(slots);
     new SlotReconciler(proposal, service, rolled, progress.get(), taskWriter).decide();
     if (canary.isPresent() && !taskWriter.hasWritten())
-      keepOtherSlots(proposal, canary.get(), slots, serviceSlots);
+      keepOtherSlots(proposal, progress.get(), slots, serviceSlots);
     else addresses.addPermanentMembers();
   }
 
@@ -117,7 +129,8 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
    * Fills and moves the slots that a canary holds back. Each revision has its own writer, which does
    * not see the others' placements, so only one of them may write in a decision.
    */
-  private void keepOtherSlots(Proposal proposal, Canary canary, List<Slot> slots, ServiceSlots wanted) {
+  private void keepOtherSlots(Proposal proposal, RolloutProgress progress, List<Slot> slots, ServiceSlots wanted) {
+    Canary canary = progress.canary().orElseThrow();
     for (var group : CanarySlots.others(canary, slots).entrySet()) {
       ServiceView kept = group.getKey();
       var addresses = new AddressAllocator(proposal, kept);
@@ -126,7 +139,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
           Slot.all(proposal, kept, wanted).stream()
               .filter(slot -> group.getValue().contains(slot.number()))
               .toList();
-      new SlotReconciler(proposal, kept, own, RolloutProgress.NONE, taskWriter).decide();
+      new SlotReconciler(proposal, kept, own, progress.forOtherSlots(), taskWriter).decide();
       if (taskWriter.hasWritten()) return;
     }
     new AddressAllocator(proposal, canary.service()).addPermanentMembers();
@@ -140,6 +153,13 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     var cluster = view.find(RecordKind.CLUSTER, "").orElse(ClusterRecord.getDefaultInstance());
     return cluster.getAwaitedNodesList().stream()
         .anyMatch(id -> view.hasNode(id, node -> !node.down()));
+  }
+
+  private static List<String> stoppedServices(ClusterView view) {
+    return view.cachedForKind(
+        SERVICE,
+        new StoppedServicesKey(),
+        () -> view.services().stream().filter(ServiceView::stopped).map(ServiceView::name).toList());
   }
 
   /** Returns whether any task was stopped. Its slot is filled again once it counts as leaving. */
@@ -160,6 +180,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
 
   private static String surplusReason(ServiceView service) {
     if (service.removed()) return "its service was removed";
+    if (service.stopped()) return "its service was stopped";
     return service.global()
         ? "its node is no longer one of its service's"
         : "its service was scaled down";

@@ -1,5 +1,6 @@
 package dev.muster.system;
 
+import dev.muster.lab.Lab;
 import dev.muster.lab.DockerCli;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -11,15 +12,15 @@ import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Cluster;
 import static dev.muster.lab.ServiceEntry.service;
-/** A canary on a real engine, and what the stack's history says of it. */
+/** A canary, a stack's history, and a stop and a start, on a real engine. */
 @SystemTest
-class CanaryIT {
+class ReleaseCommandsIT {
   private static final ServiceEntry WEB =
       service("web", "busybox").replicas(2).with("deploy.labels", Map.of("muster.canary", "1"));
 
   private final Cluster cluster;
 
-  CanaryIT(Cluster cluster) {
+  ReleaseCommandsIT(Cluster cluster) {
     this.cluster = cluster;
   }
 
@@ -45,5 +46,19 @@ class CanaryIT {
         .containsPattern("2 .* admin +deploy +superseded")
         .containsPattern("3 .* docker.sock +docker +done\\n  bird_web: environment.MODE added")
         .containsPattern("4 .* admin +rollback to 1 +done");
+  }
+
+  @Test
+  void aStoppedStackStartsAgainOnItsPort(Lab lab) {
+    int port = lab.newPort();
+    cluster.rest().deploy("nap", WEB.on(port));
+
+    cluster.muster("stop", "nap").succeeded();
+    assertThat(cluster.engine().containers("nap_")).isEmpty();
+    assertThat(new DockerCli(cluster.host()).refusal("service scale nap_web=3")).contains("nap_web is stopped");
+
+    cluster.muster("start", "nap").succeeded();
+    assertThat(cluster.engine().containers("nap_")).hasSize(3);
+    assertThat(cluster.host().get(port)).isEqualTo("busybox");
   }
 }
