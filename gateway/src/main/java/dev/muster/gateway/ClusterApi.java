@@ -1,10 +1,5 @@
 package dev.muster.gateway;
 
-import dev.muster.api.v1.StartRequest;
-import dev.muster.api.v1.StopRequest;
-import dev.muster.model.command.StopAndStart;
-import dev.muster.api.v1.PromoteRequest;
-import dev.muster.model.command.CanaryPromotion;
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.gateway.api.ApiHandler.bidirectional;
@@ -44,6 +39,7 @@ import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.NetworkSpec;
+import dev.muster.api.v1.PromoteRequest;
 import dev.muster.api.v1.RebalanceRequest;
 import dev.muster.api.v1.RemoveBackupScheduleRequest;
 import dev.muster.api.v1.RemoveFileRequest;
@@ -62,6 +58,8 @@ import dev.muster.api.v1.SendImageRequest;
 import dev.muster.api.v1.SetBackupScheduleRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
+import dev.muster.api.v1.StartRequest;
+import dev.muster.api.v1.StopRequest;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.UpdateCredentialRequest;
@@ -78,6 +76,7 @@ import dev.muster.model.access.CallerScope;
 import dev.muster.model.access.DeployerScopeChanges;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.command.BackupSchedules;
+import dev.muster.model.command.CanaryPromotion;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.HandoverChanges;
 import dev.muster.model.command.NetworkChanges;
@@ -86,6 +85,7 @@ import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.command.StopAndStart;
 import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.restore.NodeAdmission;
@@ -195,9 +195,15 @@ final class ClusterApi implements Api {
           unary(RollbackStackRequest.getDefaultInstance(), services::rollBackStack);
       case PROMOTE ->
           services.changeEach(
-              PromoteRequest.getDefaultInstance(), PromoteRequest::getTarget, CanaryPromotion::decide);
-      case STOP -> services.changeEach(StopRequest.getDefaultInstance(), StopRequest::getTarget, StopAndStart::stop);
-      case START -> services.changeEach(StartRequest.getDefaultInstance(), StartRequest::getTarget, StopAndStart::start);
+              PromoteRequest.getDefaultInstance(),
+              PromoteRequest::getTarget,
+              CanaryPromotion::decide);
+      case STOP ->
+          services.changeEach(
+              StopRequest.getDefaultInstance(), StopRequest::getTarget, StopAndStart::stop);
+      case START ->
+          services.changeEach(
+              StartRequest.getDefaultInstance(), StartRequest::getTarget, StopAndStart::start);
       case LIST_DEPLOYS -> unary(ListDeploysRequest.getDefaultInstance(), services::listDeploys);
       case DIFF_DEPLOYS -> unary(DiffDeploysRequest.getDefaultInstance(), services::diffDeploys);
       case REMOVE_SERVICE ->

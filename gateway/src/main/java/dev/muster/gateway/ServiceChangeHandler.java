@@ -1,7 +1,5 @@
 package dev.muster.gateway;
 
-import dev.muster.model.view.Proposal;
-import dev.muster.model.view.ServiceView;
 import static dev.muster.gateway.api.ApiHandler.unary;
 import static io.vertx.core.Future.succeededFuture;
 
@@ -26,6 +24,8 @@ import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.query.DeployQueries;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
@@ -73,7 +73,8 @@ record ServiceChangeHandler(
               name,
               commits.submitAs(
                   caller,
-                  proposal -> change.apply(proposal, QueryTarget.liveServices(scope(caller), name))));
+                  proposal ->
+                      change.apply(proposal, QueryTarget.liveServices(scope(caller), name))));
         });
   }
 

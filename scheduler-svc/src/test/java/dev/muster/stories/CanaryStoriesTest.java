@@ -1,11 +1,25 @@
 package dev.muster.stories;
 
+import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
+import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_CANARY;
+import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_DONE;
+import static dev.muster.api.v1.Outcome.OUTCOME_CANARY;
+import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
+import static dev.muster.stories.ModelCluster.done;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.Iterables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployOutcome;
+import dev.muster.api.v1.Event;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.Service;
 import dev.muster.model.ApiException;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.command.CanaryPromotion;
@@ -20,19 +34,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
-import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
-import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_CANARY;
-import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_DONE;
-import static dev.muster.api.v1.Outcome.OUTCOME_CANARY;
-import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import com.google.common.collect.Iterables;
-import dev.muster.api.v1.Service;
-import dev.muster.api.v1.Event;
-import static dev.muster.stories.ModelCluster.done;
+
 /** Rollouts that replace a few replicas and then wait. */
 class CanaryStoriesTest {
   private static final String WEB = "shop_web";
@@ -57,7 +59,9 @@ class CanaryStoriesTest {
     assertThat(shown().getRollout().getState()).isEqualTo(ROLLOUT_STATE_CANARY);
     assertThat(why()).contains("the canary waits");
     assertThat(lastOutcome()).isEqualTo(DEPLOY_OUTCOME_CANARY);
-    assertThat(LastChangeStatus.of(cluster.view, cluster.view.service(WEB).orElseThrow(), cluster.now).phase())
+    assertThat(
+            LastChangeStatus.of(cluster.view, cluster.view.service(WEB).orElseThrow(), cluster.now)
+                .phase())
         .isEqualTo(LastChangeStatus.Phase.AWAITING_PROMOTION);
     awaitCanary(deploy("v2", MANUAL));
 
@@ -68,7 +72,9 @@ class CanaryStoriesTest {
     assertThat(tags()).containsExactly("v2", "v2", "v2");
     assertThat(lastOutcome()).isEqualTo(DEPLOY_OUTCOME_DONE);
     done(cluster.await(cluster.change(changes -> changes.restart(WEB))));
-    assertThat(cluster.ledger.events()).extracting(Event::getAction).containsOnlyOnce("canary", "promoted");
+    assertThat(cluster.ledger.events())
+        .extracting(Event::getAction)
+        .containsOnlyOnce("canary", "promoted");
   }
 
   @Test
@@ -78,10 +84,16 @@ class CanaryStoriesTest {
     ChangeResponse.Builder impatient = update.toBuilder();
     impatient.getWaitBuilder().getTimeoutBuilder().setSeconds(60);
 
-    assertThat(awaitCanary(impatient.build()).getMessage()).contains("it is promoted at 2030-01-01T00:15:");
+    assertThat(awaitCanary(impatient.build()).getMessage())
+        .contains("it is promoted at 2030-01-01T00:15:");
     Instant due = ProtoTimes.instant(shown().getRollout().getPromoteTime());
 
-    done(cluster.await(update, () -> assertThat(cluster.now.isAfter(due) || tags().equals(List.of("v1", "v1", "v2"))).isTrue()));
+    done(
+        cluster.await(
+            update,
+            () ->
+                assertThat(cluster.now.isAfter(due) || tags().equals(List.of("v1", "v1", "v2")))
+                    .isTrue()));
     assertThat(tags()).containsExactly("v2", "v2", "v2");
   }
 
@@ -103,17 +115,47 @@ class CanaryStoriesTest {
 
   @Test
   void itDoesNotPromoteItselfOnceItsDeployHasFailed() {
-    String file = "services: {web: {image: 'app:%s', deploy: {replicas: 3, %s}}, job: {image: 'app:%s'}}";
+    String file =
+        "services: {web: {image: 'app:%s', deploy: {replicas: 3, %s}}, job: {image: 'app:%s'}}";
     done(cluster.await(cluster.deploy("shop", file.formatted("v1", TIMED, "v1"))));
 
     cluster.await(cluster.deploy("shop", file.formatted("v2", TIMED, "crash")));
     done(cluster.await(rollBack("shop_job")));
+    done(cluster.await(cluster.deploy("shop", "services: {job: {image: 'app:v3'}}")));
     cluster.pass(Duration.ofMinutes(20));
     assertThat(tags()).containsExactly("v1", "v1", "v2");
     assertThat(why()).contains("Its deploy has failed");
 
     done(cluster.await(cluster.deploy("shop", file.formatted("v2", TIMED, "v2"))));
     assertThat(tags()).containsExactly("v2", "v2", "v2");
+  }
+
+  @Test
+  void norWhileItsDeployHasFailedInOneServiceAndGoesOnInAnother() {
+    String file =
+        """
+        services:
+          web: {image: 'app:%s', deploy: {replicas: 3, labels: {muster.canary: 1, muster.promote-after: 10s}}}
+          job: {image: 'app:%s'}
+          slow: {image: 'app:%1$s', deploy: {update_config: {monitor: 2m}}}
+        """;
+    done(cluster.await(cluster.deploy("shop", file.formatted("v1", "v1"))));
+
+    cluster.await(cluster.deploy("shop", file.formatted("v2", "crash")));
+
+    assertThat(tags()).containsExactly("v1", "v1", "v2");
+  }
+
+  @Test
+  void aFailedCanaryDoesNotGrowWithItsService() {
+    done(cluster.await(deploy("v1", TIMED)));
+    cluster.await(deploy("crash", TIMED));
+
+    var scale = ScaleServiceRequest.newBuilder().setService(WEB).setReplicas(8).build();
+    cluster.change(changes -> changes.scale(scale));
+    cluster.pass(Duration.ofSeconds(30));
+
+    assertThat(tags()).filteredOn("v1"::equals).hasSize(7);
   }
 
   @Test
@@ -180,7 +222,8 @@ class CanaryStoriesTest {
 
   private ChangeResponse deploy(String tag, String settings) {
     return cluster.deploy(
-        "shop", "services: {web: {image: 'app:%s', deploy: {replicas: 3, %s}}}".formatted(tag, settings));
+        "shop",
+        "services: {web: {image: 'app:%s', deploy: {replicas: 3, %s}}}".formatted(tag, settings));
   }
 
   @CanIgnoreReturnValue
@@ -200,7 +243,10 @@ class CanaryStoriesTest {
   }
 
   private ModelTask canaryTask() {
-    return cluster.containersOf(WEB).stream().filter(task -> tag(task).equals("v2")).findFirst().orElseThrow();
+    return cluster.containersOf(WEB).stream()
+        .filter(task -> tag(task).equals("v2"))
+        .findFirst()
+        .orElseThrow();
   }
 
   private List<String> tags() {

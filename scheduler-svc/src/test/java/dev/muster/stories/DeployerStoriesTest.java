@@ -80,6 +80,16 @@ class DeployerStoriesTest {
   }
 
   @Test
+  void aCanaryCannotKeepWhatAnAdminIsReplacing() {
+    done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
+    cluster.deploy("shop", app("v2", ""));
+
+    assertThatThrownBy(() -> deploy(app("v2", "deploy: {labels: {muster.canary: 1}}")))
+        .hasMessageContaining(
+            "revision 1 of shop_app, which its canary would keep, needs privileged");
+  }
+
+  @Test
   void aRestartCannotBringBackWhatAnAdminHasReplaced() {
     done(cluster.await(cluster.deploy("shop", app("v1", "privileged: true"))));
     cluster.deploy("shop", app("v2", ROLLS_BACK));

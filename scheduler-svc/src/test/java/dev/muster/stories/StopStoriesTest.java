@@ -1,25 +1,31 @@
 package dev.muster.stories;
 
-import dev.muster.api.v1.ChangeResponse;
-import dev.muster.api.v1.RollbackServiceRequest;
-import dev.muster.api.v1.ServiceChange;
-import dev.muster.model.access.CallerScope;
-import dev.muster.model.command.StopAndStart;
-import dev.muster.model.query.ClusterQueries;
-import dev.muster.model.query.QueryTarget;
-import dev.muster.model.view.ServiceView;
-import java.time.Duration;
-import java.util.List;
-import org.junit.jupiter.api.Test;
 import static dev.muster.api.v1.Cause.CAUSE_STOPPED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_STARTED;
 import static dev.muster.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
+import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import dev.muster.api.v1.Service;
+
+import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Port;
-import static dev.muster.stories.ModelCluster.done;
+import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.Service;
+import dev.muster.api.v1.ServiceChange;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.change.Revisions;
+import dev.muster.model.command.StackRollback;
+import dev.muster.model.command.StopAndStart;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.view.ServiceView;
+import dev.muster.store.v1.RevisionRecord;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
 /** Stopping a stack or a service, and starting it again. */
 class StopStoriesTest {
   private static final String WEB = "shop_web";
@@ -77,7 +83,8 @@ class StopStoriesTest {
   void oneServiceStopsAloneAndStartsWithWhatItNeeds() {
     ChangeResponse stop = stop(DB);
     done(cluster.await(stop));
-    assertThat(stop.getWarningsList()).contains("shop_agent depends on shop_db, and is not stopped");
+    assertThat(stop.getWarningsList())
+        .contains("shop_agent depends on shop_db, and is not stopped");
     assertThat(cluster.places(WEB)).hasSize(2);
     done(cluster.await(stop("shop")));
 
@@ -94,14 +101,66 @@ class StopStoriesTest {
 
     ChangeResponse rollback = rollBack();
     done(cluster.await(rollback));
-    assertThat(rollback.getWarningsList()).anyMatch(warning -> warning.contains("shop_web is stopped"));
-    assertThatThrownBy(() -> cluster.change(changes -> changes.restart(WEB))).hasMessageContaining("is stopped");
+    assertThat(rollback.getWarningsList())
+        .anyMatch(warning -> warning.contains("shop_web is stopped"));
+    assertThatThrownBy(() -> cluster.change(changes -> changes.restart(WEB)))
+        .hasMessageContaining("is stopped");
     assertThat(cluster.containers()).isEmpty();
 
     ChangeResponse deploy = deploy("v1");
-    assertThat(deploy.getChangesList()).extracting(ServiceChange::getKind).containsOnly(CHANGE_KIND_STARTED);
+    assertThat(deploy.getChangesList())
+        .extracting(ServiceChange::getKind)
+        .containsOnly(CHANGE_KIND_STARTED);
     done(cluster.await(deploy, this::nothingRunsWithoutTheDatabase));
     assertThat(cluster.places(WEB)).hasSize(2);
+  }
+
+  @Test
+  void aDeployThatOnlyStartsIsNoStepForARollback() {
+    done(cluster.await(deploy("v2")));
+    done(cluster.await(stop("shop")));
+    done(cluster.await(deploy("v2")));
+
+    done(
+        cluster.await(
+            cluster.commit(
+                proposal -> new StackRollback(proposal, "shop").decide(cluster.context))));
+
+    assertThat(shown(WEB).getRunningImagesList()).containsExactly("app:v1");
+  }
+
+  @Test
+  void aRollbackSkipsWhatWasOnlyStoredWhileStopped() {
+    done(cluster.await(stop("shop")));
+    for (String image : List.of("app:v2", "app:v3")) {
+      cluster.edit(
+          proposal -> {
+            ServiceView web = proposal.service(WEB);
+            RevisionRecord.Builder draft = web.current().toBuilder();
+            draft.getSpecBuilder().getTemplateBuilder().setImage(image);
+            Revisions.append(proposal, web.record(), draft);
+          });
+    }
+
+    rollBack();
+
+    assertThat(shown(WEB).getSpec().getTemplate().getImage()).isEqualTo("app:v1");
+  }
+
+  @Test
+  void aRollbackBringsAServiceBackStoppedIfItsStackIs() {
+    var pruning =
+        ModelCluster.request("shop", "services: {other: {image: 'app:v1'}}").setPrune(true);
+    done(cluster.await(cluster.deploy(pruning.build(), Map.of())));
+    done(cluster.await(stop("shop")));
+
+    done(
+        cluster.await(
+            cluster.commit(
+                proposal -> new StackRollback(proposal, "shop").decide(cluster.context))));
+
+    assertThat(shown(WEB).getStopped()).isTrue();
+    assertThat(cluster.containers()).isEmpty();
   }
 
   @Test
@@ -115,7 +174,11 @@ class StopStoriesTest {
 
   @Test
   void aSilentNodeHoldsNothingUpAndLeavesTheOutcomeUnknown() {
-    cluster.cutOff(cluster.nodes.stream().filter(node -> node != cluster.nodeOf(DB)).findFirst().orElseThrow());
+    cluster.cutOff(
+        cluster.nodes.stream()
+            .filter(node -> node != cluster.nodeOf(DB))
+            .findFirst()
+            .orElseThrow());
 
     assertThat(cluster.await(stop("shop")).getOutcome()).isEqualTo(OUTCOME_UNKNOWN);
     assertThat(cluster.places(DB)).isEmpty();
@@ -126,7 +189,9 @@ class StopStoriesTest {
     cluster.await(deploy("crash"));
     done(cluster.await(stop("shop")));
 
-    assertThatThrownBy(() -> start("shop")).hasMessageContaining("the last update of shop_web is paused");
+    assertThatThrownBy(() -> start("shop"))
+        .hasMessageContaining("the last update of shop_web is paused");
+    assertThatThrownBy(() -> deploy("crash")).hasMessageContaining("shop_web is paused");
 
     rollBack();
     done(cluster.await(start("shop")));
@@ -135,17 +200,20 @@ class StopStoriesTest {
 
   @Test
   void aCanaryStartsAsItWasStopped() {
-    String file = "services: {web: {image: 'app:%s', deploy: {replicas: 3, labels: {muster.canary: 1}}}}";
+    String file =
+        "services: {web: {image: 'app:%s', deploy: {replicas: 3, labels: {muster.canary: 1}}}}";
     done(cluster.await(cluster.deploy("blog", file.formatted("v1"))));
     cluster.await(cluster.deploy("blog", file.formatted("v2")));
     done(cluster.await(stop("blog")));
 
-    assertThat(cluster.await(start("blog")).getMessage()).contains("revision 2 on 1, revision 1 on 2");
+    assertThat(cluster.await(start("blog")).getMessage())
+        .contains("revision 2 on 1, revision 1 on 2");
   }
 
   private void nothingRunsWithoutTheDatabase() {
     ModelInvariants.always(cluster);
-    if (cluster.containersOf(DB).stream().noneMatch(task -> task.status.getState() == TASK_STATE_RUNNING))
+    if (cluster.containersOf(DB).stream()
+        .noneMatch(task -> task.status.getState() == TASK_STATE_RUNNING))
       assertThat(cluster.containers()).isEqualTo(cluster.containersOf(DB));
   }
 

@@ -1,9 +1,9 @@
 package dev.muster.simulation;
 
-import static dev.muster.api.v1.Outcome.OUTCOME_CANARY;
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+import static dev.muster.api.v1.Outcome.OUTCOME_CANARY;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.simulation.InvariantViolation.Promise.NOTHING_OUTLIVES_ITS_OWNER;

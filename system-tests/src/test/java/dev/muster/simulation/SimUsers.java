@@ -1,10 +1,5 @@
 package dev.muster.simulation;
 
-import dev.muster.model.command.StopAndStart;
-import dev.muster.model.access.CallerScope;
-import dev.muster.model.command.CanaryPromotion;
-import dev.muster.model.query.QueryTarget;
-import java.util.function.BiFunction;
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
@@ -19,6 +14,8 @@ import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.command.CanaryPromotion;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DeployPlanner;
 import dev.muster.model.command.NodeAdminChanges;
@@ -26,7 +23,9 @@ import dev.muster.model.command.SecretCipher;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.StackRollback;
 import dev.muster.model.command.StackSpecValidator;
+import dev.muster.model.command.StopAndStart;
 import dev.muster.model.command.SubnetAllocator;
+import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
@@ -48,6 +47,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -174,7 +174,9 @@ final class SimUsers {
         what,
         target,
         proposal ->
-            change.apply(proposal, QueryTarget.liveServices(CallerScope.unlimited(proposal.view()), target)));
+            change.apply(
+                proposal,
+                QueryTarget.liveServices(CallerScope.unlimited(proposal.view()), target)));
   }
 
   private void change(String what, Object detail, Function<ServiceChanges, ChangeResponse> change) {

@@ -1,6 +1,5 @@
 package dev.muster.simulation;
 
-import dev.muster.rules.MusterLabels;
 import static dev.muster.api.v1.DependencyCondition.DEPENDENCY_CONDITION_STARTED;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_CONTINUE;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_PAUSE;
@@ -20,6 +19,7 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;

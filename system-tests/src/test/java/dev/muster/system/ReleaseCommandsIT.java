@@ -1,17 +1,19 @@
 package dev.muster.system;
 
-import dev.muster.lab.Lab;
+import static dev.muster.lab.ServiceEntry.service;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.lab.Cluster;
 import dev.muster.lab.DockerCli;
+import dev.muster.lab.Engine;
+import dev.muster.lab.Engine.Container;
+import dev.muster.lab.Lab;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import dev.muster.lab.Engine.Container;
-import dev.muster.lab.Engine;
-import dev.muster.lab.Cluster;
-import static dev.muster.lab.ServiceEntry.service;
+
 /** A canary, a stack's history, and a stop and a start, on a real engine. */
 @SystemTest
 class ReleaseCommandsIT {
@@ -41,7 +43,8 @@ class ReleaseCommandsIT {
     assertThat(engine.containers("bird_")).hasSize(2).noneMatch(first::contains);
 
     cluster.muster("rollback", "--to", "1", "bird").succeeded();
-    assertThat(cluster.muster("diff", "bird", "1").succeeded().text()).contains("no service differs");
+    assertThat(cluster.muster("diff", "bird", "1").succeeded().text())
+        .contains("no service differs");
     assertThat(cluster.muster("history", "bird").succeeded().text())
         .containsPattern("2 .* admin +deploy +superseded")
         .containsPattern("3 .* docker.sock +docker +done\\n  bird_web: environment.MODE added")
@@ -55,7 +58,8 @@ class ReleaseCommandsIT {
 
     cluster.muster("stop", "nap").succeeded();
     assertThat(cluster.engine().containers("nap_")).isEmpty();
-    assertThat(new DockerCli(cluster.host()).refusal("service scale nap_web=3")).contains("nap_web is stopped");
+    assertThat(new DockerCli(cluster.host()).refusal("service scale nap_web=3"))
+        .contains("nap_web is stopped");
 
     cluster.muster("start", "nap").succeeded();
     assertThat(cluster.engine().containers("nap_")).hasSize(3);

@@ -1,7 +1,5 @@
 package dev.muster.cli.change;
 
-import dev.muster.api.v1.Outcome;
-import dev.muster.api.v1.Progress;
 import static dev.muster.cli.ScriptedCluster.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,6 +8,8 @@ import dev.muster.api.v1.DiffDeploysRequest;
 import dev.muster.api.v1.DiffDeploysResponse;
 import dev.muster.api.v1.InspectResponse;
 import dev.muster.api.v1.ListDeploysResponse;
+import dev.muster.api.v1.Outcome;
+import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.cli.ClientTest;
 import dev.muster.cli.ScriptedCluster;

@@ -11,6 +11,7 @@ import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.access.Grant.Kind;
+import dev.muster.model.change.Canary;
 import dev.muster.model.change.Rollbacks;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
@@ -166,8 +167,23 @@ public final class ScopeGuard {
             .isPresent();
     if (!sameRevision) checkService(after.stack(), after.spec());
     if (before.isEmpty() || after.removed()) return;
+    if (!sameRevision) checkCanary(proposal, after);
     boolean restarted = before.get().record().getRestarts() != after.record().getRestarts();
     checkAutomaticRollback(proposal, after, /* startsRollout= */ !sameRevision || restarted);
+  }
+
+  /**
+   * A canary keeps the stable revision running, and makes new tasks of it, at the caller's will.
+   */
+  private void checkCanary(Proposal proposal, ServiceView service) {
+    if (!Canary.isRequested(service.spec())) return;
+    proposal.relyOn(RecordKind.ROLLOUT, service.name());
+    RevisionRecord stable = service.revisionOf(Canary.stableTemplate(view, service)).orElse(null);
+    if (stable == null) return;
+    String user =
+        "revision %d of %s, which its canary would keep,"
+            .formatted(stable.getNumber(), service.name());
+    needed(service.stack(), stable.getSpec()).forEach(grant -> need(grant, user));
   }
 
   private static String shippedImage(ServiceView service) {

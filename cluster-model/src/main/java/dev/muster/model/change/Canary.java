@@ -1,5 +1,15 @@
 package dev.muster.model.change;
 
+import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
+import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_UNSPECIFIED;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static java.time.temporal.ChronoUnit.SECONDS;
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.api.v1.Goal;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.ServiceSpecs;
@@ -10,7 +20,9 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.Durations;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.DeployedService;
 import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
 import java.time.Duration;
 import java.time.Instant;
@@ -20,12 +32,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
-import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
-import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
-import static java.util.stream.Collectors.joining;
-import static java.time.temporal.ChronoUnit.SECONDS;
+
 /**
  * A rollout that replaces only some slots until it is promoted. The other slots keep the revision
  * that they run, even if they move, and an empty one is filled from the stable revision.
@@ -64,7 +71,8 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
     // A restart or a second deploy neither promotes a canary nor makes it the stable revision.
     if (last.getStableTemplate() != 0 || last.getTemplate() == service.template())
       stable = last.getStableTemplate();
-    else if (running.contains(last.getGoodTemplate()) || last.getInterrupted()) stable = last.getGoodTemplate();
+    else if (running.contains(last.getGoodTemplate()) || last.getInterrupted())
+      stable = last.getGoodTemplate();
     else stable = running.isEmpty() ? 0 : running.get(0);
     boolean usable =
         service
@@ -117,7 +125,9 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
 
   /** Whether time alone will promote it. Nothing of a failed deploy goes live unasked. */
   public boolean promotesItself() {
-    return trial(service.spec()).isPresent() && rollout.getCanarySlotsCount() > 0 && !deployFailed();
+    return trial(service.spec()).isPresent()
+        && rollout.getCanarySlotsCount() > 0
+        && !deployFailed();
   }
 
   /** When it promotes itself. The time counts only while every canary is known to serve. */
@@ -170,11 +180,17 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
     if (promotesItself())
       waits +=
           promoteTime()
-              .map(time -> "If nothing fails, it is promoted at " + time.truncatedTo(SECONDS) + ". ")
+              .map(
+                  time -> "If nothing fails, it is promoted at " + time.truncatedTo(SECONDS) + ". ")
               .orElse("Its time counts once every canary serves. ");
     else if (trial(service.spec()).isPresent() && deployFailed())
       waits += "Its deploy has failed, so it does not promote itself. ";
-    return waits + "`muster promote " + name + "` goes on, and `muster rollback " + name + "` goes back";
+    return waits
+        + "`muster promote "
+        + name
+        + "` goes on, and `muster rollback "
+        + name
+        + "` goes back";
   }
 
   private ServiceView asOf(long template, long restarts) {
@@ -191,17 +207,32 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
     return Durations.parse(ServiceSpecs.labelValue(spec, MusterLabels.PROMOTE_AFTER));
   }
 
-  /** Whether the stack's last deploy, which had this template, failed. */
+  /** Whether the last deploy that asked for this template has failed, or is bound to. */
   private boolean deployFailed() {
     return DeployHistory.of(view, service.stack()).deploys().stream()
         .filter(deploy -> !deploy.getRollback())
+        .filter(deploy -> deploy.getServicesList().stream().anyMatch(this::requestsThis))
         .reduce((older, newer) -> newer)
-        .filter(deploy -> deploy.getOutcome() == DEPLOY_OUTCOME_FAILED)
-        .stream()
-        .flatMap(deploy -> deploy.getServicesList().stream())
-        .anyMatch(
-            deployed ->
-                deployed.getId().equals(service.id())
-                    && deployed.getRevision() >= service.current().getTemplateSince());
+        .filter(
+            deploy ->
+                deploy.getOutcome() == DEPLOY_OUTCOME_FAILED
+                    || (deploy.getOutcome() == DEPLOY_OUTCOME_UNSPECIFIED
+                        && deploy.getGoalsList().stream().anyMatch(this::hasFailed)))
+        .isPresent();
+  }
+
+  private boolean requestsThis(DeployedService deployed) {
+    return deployed.getRequested()
+        && deployed.getId().equals(service.id())
+        && deployed.getRevision() >= service.current().getTemplateSince();
+  }
+
+  /** A deploy gets its outcome only once its other services are at rest, which may take long. */
+  private boolean hasFailed(Goal goal) {
+    ServiceView other = view.liveService(goal.getService()).orElse(null);
+    if (other == null) return false;
+    RollbackRecord rollback = other.current().getRollback();
+    return (!rollback.getFailure().isEmpty() && rollback.getFromRevision() >= goal.getRevision())
+        || other.rollout(view).filter(its -> its.getState() == ROLLOUT_STATE_PAUSED).isPresent();
   }
 }

@@ -1,5 +1,7 @@
 package dev.muster.model.change;
 
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
+
 import dev.muster.api.v1.Dependency;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
@@ -10,7 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
+
 /** Follows `depends_on` within a stack, for the order in which services stop and start. */
 public final class DependencyOrder {
   private DependencyOrder() {}

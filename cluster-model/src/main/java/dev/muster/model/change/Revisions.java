@@ -1,6 +1,5 @@
 package dev.muster.model.change;
 
-import java.util.Collections;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static java.util.stream.Collectors.toSet;
 
@@ -17,6 +16,7 @@ import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RevisionRecordOrBuilder;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
 
@@ -80,8 +80,11 @@ public final class Revisions {
     RevisionRecord current = service.current();
     boolean failed =
         service.rollout(view).filter(rollout -> hasFailed(view, service, rollout)).isPresent();
+    boolean neverStarted =
+        service.stopped() && !current.hasRollback() && service.rollout(view).isEmpty();
     return current.toBuilder()
-        .setSkippedByRollback(failed || service.heldBack() || Canary.holdsBack(view, service))
+        .setSkippedByRollback(
+            failed || neverStarted || service.heldBack() || Canary.holdsBack(view, service))
         .clearCompletedSlots()
         .putAllCompletedSlots(Rollbacks.completedSlots(view, service, current.getTemplate()))
         .build();
@@ -132,7 +135,10 @@ public final class Revisions {
     Set<Long> templates = new HashSet<>();
     view.tasksOf(service.name()).forEach(task -> templates.add(task.template()));
     view.find(RecordKind.ROLLOUT, service.name())
-        .ifPresent(rollout -> Collections.addAll(templates, rollout.getGoodTemplate(), rollout.getStableTemplate()));
+        .ifPresent(
+            rollout ->
+                Collections.addAll(
+                    templates, rollout.getGoodTemplate(), rollout.getStableTemplate()));
     Set<Long> needed =
         templates.stream()
             .flatMap(template -> service.revisionOf(template).stream())

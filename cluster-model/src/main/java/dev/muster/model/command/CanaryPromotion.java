@@ -1,6 +1,7 @@
 package dev.muster.model.command;
 
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
+
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.Canary;
@@ -9,8 +10,8 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
-import dev.muster.store.v1.RolloutRecord;
 import java.util.List;
+
 /** Promotes the canaries of a service or a stack: all of them, or none. */
 public final class CanaryPromotion {
   private CanaryPromotion() {}
@@ -38,7 +39,8 @@ public final class CanaryPromotion {
         .isPresent();
   }
 
-  private static void promote(Proposal proposal, ServiceView service, ServiceChangeRecorder recorder) {
+  private static void promote(
+      Proposal proposal, ServiceView service, ServiceChangeRecorder recorder) {
     Canary canary = Canary.of(proposal.view(), service).filter(Canary::waits).orElse(null);
     if (canary == null)
       throw ApiException.refused(

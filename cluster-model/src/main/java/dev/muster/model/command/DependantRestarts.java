@@ -35,7 +35,9 @@ final class DependantRestarts {
     List<ServiceView> dependants =
         proposal.all(RecordKind.SERVICE).stream()
             .map(ServiceView::new)
-            .filter(service -> !service.removed() && !service.stopped() && !service.current().getRecovered())
+            .filter(
+                service ->
+                    !service.removed() && !service.stopped() && !service.current().getRecovered())
             .filter(
                 service ->
                     service.spec().getDependenciesList().stream().anyMatch(Dependency::getRestart)

@@ -66,7 +66,8 @@ public final class DeployHistoryRecorder {
    */
   static ChangeResponse record(
       Proposal proposal, String action, boolean undoable, ChangeResponse response) {
-    var deploy = DeployRecord.newBuilder().setAction(action).setUndoable(undoable).setRollback(!undoable);
+    var deploy =
+        DeployRecord.newBuilder().setAction(action).setUndoable(undoable).setRollback(!undoable);
     WaitRequest wait = response.getWait();
     long number = append(proposal, wait.getStack(), deploy.addAllGoals(wait.getGoalsList()));
     return response.toBuilder().setDeploy(number).build();
@@ -102,7 +103,7 @@ public final class DeployHistoryRecorder {
         .setTime(proposal.timestamp())
         .addAllChanges(changes)
         .clearServices()
-        .addAllServices(snapshot(proposal, name));
+        .addAllServices(snapshot(proposal, name, entry.getGoalsList()));
     long number = entry.getNumber();
     while (stack.getDeploysCount() > DEPLOYS_KEPT
         || (stack.getDeploysCount() > 1 && stack.build().getSerializedSize() > MAX_BYTES))
@@ -137,7 +138,8 @@ public final class DeployHistoryRecorder {
     return deploys.reduce(DeployRecord.getDefaultInstance(), (older, newer) -> newer);
   }
 
-  private static List<DeployedService> snapshot(Proposal proposal, String stack) {
+  private static List<DeployedService> snapshot(Proposal proposal, String stack, List<Goal> goals) {
+    Set<String> requested = goals.stream().map(Goal::getService).collect(toSet());
     return proposal.all(RecordKind.SERVICE).stream()
         .filter(service -> service.getStack().equals(stack) && !service.getRemoved())
         .map(ServiceView::new)
@@ -148,6 +150,7 @@ public final class DeployHistoryRecorder {
                     .setId(service.id())
                     .setRevision(service.revision())
                     .setReplicas(service.replicas())
+                    .setRequested(requested.contains(service.name()))
                     .build())
         .toList();
   }
@@ -186,12 +189,11 @@ public final class DeployHistoryRecorder {
   private static boolean isRetry(Proposal proposal, DeployRecord earlier, DeployedChange change) {
     String name = change.getService();
     Optional<ServiceView> before = proposal.view().service(name);
-    if (before.isEmpty()
-        || change.hasRemoved()
-        || change.hasOldReplicas()
-        || earlier.getChangesList().stream().noneMatch(old -> old.getService().equals(name)))
-      return false;
+    if (before.isEmpty() || change.hasRemoved() || change.hasOldReplicas()) return false;
+    // To resume or start a service leaves nothing to undo.
     if (before.get().revision() == proposal.service(name).revision()) return true;
+    if (earlier.getChangesList().stream().noneMatch(old -> old.getService().equals(name)))
+      return false;
     RollbackRecord rollback = before.get().current().getRollback();
     RevisionRecord now = proposal.service(name).current();
     return !rollback.getFailure().isEmpty()

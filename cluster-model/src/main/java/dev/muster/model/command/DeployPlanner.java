@@ -182,6 +182,12 @@ public final class DeployPlanner {
             .setName(name)
             .setStack(request.getStack())
             .setCreateTime(proposal.timestamp());
+    // A rollback starts nothing in a stack that is stopped.
+    if (draft.hasRollback())
+      service.setStopped(
+          view.liveServices()
+              .filter(other -> other.stack().equals(request.getStack()))
+              .allMatch(ServiceView::stopped));
     ServiceView removed = view.service(name).orElse(null);
     if (removed != null) {
       service

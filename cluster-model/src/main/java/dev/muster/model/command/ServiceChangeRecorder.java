@@ -1,14 +1,12 @@
 package dev.muster.model.command;
 
-import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_STARTED;
-import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_STOPPED;
-import dev.muster.model.change.Canary;
-import dev.muster.model.placement.ServiceSlots;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_CREATED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_REMOVED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_STARTED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_STOPPED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UPDATED;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_SERVICE;
 
 import dev.muster.api.v1.ChangeKind;
@@ -16,7 +14,9 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Goal;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.WaitRequest;
+import dev.muster.model.change.Canary;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.restore.ChangesSinceRestore;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
@@ -68,7 +68,8 @@ final class ServiceChangeRecorder {
     if (after.hasRollback() && after.getNumber() != before.getNumber())
       details.add(0, "back to revision " + after.getRollback().getToRevision());
     if (before.getTemplate() != after.getTemplate() && Canary.holdsBack(proposal.view(), next))
-      details.add(Canary.announce(next.spec(), ServiceSlots.of(proposal.view(), next).wanted().size()));
+      details.add(
+          Canary.announce(next.spec(), ServiceSlots.of(proposal.view(), next).wanted().size()));
     addChange(next, CHANGE_KIND_UPDATED)
         .addAllDetails(details)
         .setRestarts(restarted || before.getTemplate() != after.getTemplate());

@@ -1,6 +1,5 @@
 package dev.muster.model.command;
 
-import dev.muster.model.change.Canary;
 import static dev.muster.api.v1.FileKind.FILE_KIND_UNSPECIFIED;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
 
@@ -12,6 +11,7 @@ import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.model.change.Canary;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;

@@ -1,6 +1,9 @@
 package dev.muster.model.command;
 
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
+
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Dependency;
 import dev.muster.model.ApiException;
@@ -15,8 +18,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
-import static java.util.stream.Collectors.toSet;
+
 /** Marks services of one stack as stopped or started. The scheduler keeps their order. */
 public final class StopAndStart {
   private StopAndStart() {}
@@ -24,7 +26,8 @@ public final class StopAndStart {
   /** Also stops the services that share the network of one of these, since that goes with it. */
   public static ChangeResponse stop(Proposal proposal, List<ServiceView> services) {
     List<ServiceView> stack = stackOf(proposal.view(), services.get(0));
-    Set<String> names = services.stream().map(ServiceView::name).collect(toCollection(HashSet::new));
+    Set<String> names =
+        services.stream().map(ServiceView::name).collect(toCollection(HashSet::new));
     for (int known = 0; known < names.size(); ) {
       known = names.size();
       for (ServiceView service : stack) {
@@ -41,7 +44,10 @@ public final class StopAndStart {
         service.spec().getDependenciesList().stream()
             .map(Dependency::getService)
             .filter(names::contains)
-            .forEach(other -> recorder.warn(service.name() + " depends on " + other + ", and is not stopped"));
+            .forEach(
+                other ->
+                    recorder.warn(
+                        service.name() + " depends on " + other + ", and is not stopped"));
       }
     }
     return recorder.response();
@@ -57,7 +63,6 @@ public final class StopAndStart {
     var recorder = new ServiceChangeRecorder(proposal);
     for (ServiceView service : stackOf(view, services.get(0))) {
       if (service.stopped() && needed.contains(service.name())) {
-        requireNoFailedUpdate(proposal, service);
         setStopped(proposal, service, /* stopped= */ false, recorder);
       } else if (named.contains(service.name())) recorder.unchanged(service);
     }
@@ -66,19 +71,28 @@ public final class StopAndStart {
 
   static void setStopped(
       Proposal proposal, ServiceView service, boolean stopped, ServiceChangeRecorder recorder) {
+    if (!stopped) requireNoFailedUpdate(proposal, service);
     ServiceRecord next = service.record().toBuilder().setStopped(stopped).build();
     proposal.put(RecordKind.SERVICE, next);
     recorder.stoppedOrStarted(new ServiceView(next));
   }
 
-  /** The old tasks that a paused rollout had spared are gone, so every slot would get the failure. */
+  /**
+   * The old tasks that a paused rollout had spared are gone, so every slot would get the failure.
+   */
   private static void requireNoFailedUpdate(Proposal proposal, ServiceView service) {
     proposal.relyOn(RecordKind.ROLLOUT, service.name());
     Optional<RolloutRecord> paused =
-        service.rollout(proposal.view()).filter(rollout -> rollout.getState() == ROLLOUT_STATE_PAUSED);
+        proposal
+            .find(RecordKind.ROLLOUT, service.name())
+            .filter(rollout -> rollout.getState() == ROLLOUT_STATE_PAUSED)
+            .filter(
+                rollout ->
+                    rollout.getTemplate() == service.template()
+                        && rollout.getStableTemplate() != 0);
     if (paused.isPresent())
       throw ApiException.refused(
-          "nothing was started, because the last update of %s is paused: %s. Roll it back first, or deploy again"
+          "nothing was started, because the last update of %s is paused: %s. Roll it back first, or deploy a corrected file"
               .formatted(service.name(), paused.get().getFailure()));
   }
 

@@ -1,7 +1,7 @@
 package dev.muster.model.placement;
 
-import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.muster.model.view.ClusterView;

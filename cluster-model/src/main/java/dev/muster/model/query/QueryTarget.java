@@ -75,7 +75,8 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
         find(caller, name)
             .filter(found -> found.scope == Scope.SERVICE || found.scope == Scope.STACK)
             .orElseThrow(() -> unknown(caller, "stack or service", name));
-    List<ServiceView> live = target.services.stream().filter(service -> !service.removed()).toList();
+    List<ServiceView> live =
+        target.services.stream().filter(service -> !service.removed()).toList();
     if (live.isEmpty()) throw ApiException.refused(name + " is being removed");
     return live;
   }

@@ -1,7 +1,5 @@
 package dev.muster.model.status;
 
-import dev.muster.model.change.Canary;
-import com.google.common.collect.Streams;
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
@@ -16,10 +14,12 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Streams;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.change.Canary;
 import dev.muster.model.placement.EvictionReason;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
@@ -371,7 +371,8 @@ final class ConvergenceCheck {
   }
 
   private static ServiceCondition awaitingPromotion(Canary canary) {
-    Reason reason = canary.promotesItself() ? Reason.AWAITING_PROMOTE_TIME : Reason.AWAITING_PROMOTION;
+    Reason reason =
+        canary.promotesItself() ? Reason.AWAITING_PROMOTE_TIME : Reason.AWAITING_PROMOTION;
     return reason.with(canary.describe());
   }
 

@@ -48,7 +48,8 @@ public record LastChangeStatus(Phase phase, String message) {
           : new LastChangeStatus(Phase.UNDONE, rolledBackMessage);
     if (result.state() == State.CANARY) {
       boolean timed = result.reason() == ServiceCondition.Reason.AWAITING_PROMOTE_TIME;
-      return new LastChangeStatus(timed ? Phase.WORKING : Phase.AWAITING_PROMOTION, result.message());
+      return new LastChangeStatus(
+          timed ? Phase.WORKING : Phase.AWAITING_PROMOTION, result.message());
     }
     if (hasFailed(view, service, result, age, now)) {
       String before = failure.isEmpty() ? "" : failure + "; the rollback has not succeeded: ";

@@ -1,9 +1,9 @@
 package dev.muster.model.status;
 
-import dev.muster.model.change.DependencyOrder;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 
 import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.change.DependencyOrder;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.status.ServiceCondition.Reason;
 import dev.muster.model.view.ClusterView;

@@ -1,10 +1,8 @@
 package dev.muster.model.status;
 
-import static dev.muster.api.v1.Cause.CAUSE_STOPPED;
-import dev.muster.model.change.Canary;
-import dev.muster.rules.ProtoTimes;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
 import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
+import static dev.muster.api.v1.Cause.CAUSE_STOPPED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
@@ -17,12 +15,14 @@ import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Rollout;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.change.Canary;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.status.ServiceCondition.State;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.RolloutRecord;
@@ -84,7 +84,8 @@ public final class ServiceStatus {
    */
   ServiceCondition condition(long revision, Instant since, Instant now) {
     if (service.removed()) return ConvergenceCheck.REMOVED;
-    if (service.stopped()) return new RemovalCompletionCheck(view, service.name()).checkStop(service);
+    if (service.stopped())
+      return new RemovalCompletionCheck(view, service.name()).checkStop(service);
     return new ConvergenceCheck(view, service, slots.get(), revision, since, now).result();
   }
 
@@ -178,7 +179,10 @@ public final class ServiceStatus {
     boolean done = condition.state() == State.DONE;
     if (explained || (done && !service.stopped())) return known;
     Problem problem =
-        Problem.newBuilder().setCause(done ? CAUSE_STOPPED : CAUSE_NOT_DONE).setMessage(done ? "a user has stopped it" : condition.message()).build();
+        Problem.newBuilder()
+            .setCause(done ? CAUSE_STOPPED : CAUSE_NOT_DONE)
+            .setMessage(done ? "a user has stopped it" : condition.message())
+            .build();
     ServiceProblem unfinished =
         ServiceProblems.describe(service.name(), problem)
             .setCurrent(true)
@@ -202,7 +206,9 @@ public final class ServiceStatus {
     if (service.stopped()) return stoppedSummary() + (current.isEmpty() ? "" : "; " + current);
     Optional<Canary> canary = Canary.of(view, service).filter(Canary::waits);
     if (canary.isPresent())
-      return "canary waits: " + canary.get().revisions() + (current.isEmpty() ? "" : "; " + current);
+      return "canary waits: "
+          + canary.get().revisions()
+          + (current.isEmpty() ? "" : "; " + current);
     if (!current.isEmpty()) return current;
     if (service.record().hasHandover()) return "being imported";
     if (!wantedTasks().allMatch(service::upToDate))

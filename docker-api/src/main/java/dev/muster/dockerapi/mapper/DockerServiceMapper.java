@@ -1,6 +1,5 @@
 package dev.muster.dockerapi.mapper;
 
-import dev.muster.model.change.Canary;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.dockerapi.http.DockerJsonWriter.time;
 import static dev.muster.rules.ProtoTimes.instant;
@@ -12,6 +11,7 @@ import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmDefaults;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.model.access.CallerScope;
+import dev.muster.model.change.Canary;
 import dev.muster.model.change.Rollbacks;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.ServiceSpecs;
@@ -195,7 +195,8 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
       status.put("Message", lastChange.message());
     } else {
       status.put("State", isRollback ? "rollback_started" : "updating");
-      Optional<String> canary = Canary.of(view, service).filter(Canary::waits).map(Canary::describe);
+      Optional<String> canary =
+          Canary.of(view, service).filter(Canary::waits).map(Canary::describe);
       status.put("Message", canary.orElse(change + " in progress" + cause));
     }
     return Optional.of(status);

@@ -1,7 +1,6 @@
 package dev.muster.gateway.monitoring;
 
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.model.change.PortAllocator.FIRST_AUTOMATIC;
 import static dev.muster.model.change.PortAllocator.LAST_AUTOMATIC;

@@ -1,5 +1,9 @@
 package dev.muster.scheduler.plan;
 
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static java.util.Comparator.comparing;
+
 import dev.muster.model.change.Canary;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -9,8 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
-import static java.util.Comparator.comparing;
+
 /** Divides a service's slots into its canaries and those that keep an earlier revision. */
 final class CanarySlots {
   private CanarySlots() {}
@@ -24,10 +27,15 @@ final class CanarySlots {
     long stable = rollout.getStableTemplate();
     List<Slot> chosen =
         slots.stream()
+            // A canary that has failed spreads no further.
+            .filter(
+                slot ->
+                    rollout.getState() != ROLLOUT_STATE_PAUSED || before.contains(slot.number()))
             .sorted(
                 comparing((Slot slot) -> !before.contains(slot.number()))
                     .thenComparing(slot -> slot.started().isEmpty())
-                    .thenComparing(slot -> slot.oldTask().filter(old -> old.template() != stable).isEmpty())
+                    .thenComparing(
+                        slot -> slot.oldTask().filter(old -> old.template() != stable).isEmpty())
                     .thenComparing(slot -> slot.oldTask().filter(TaskView::running).isPresent())
                     .thenComparing(Slot::number))
             .limit(Canary.size(service.spec(), slots.size()))
@@ -47,7 +55,9 @@ final class CanarySlots {
       ServiceView kept =
           slot.tasks().stream()
               .filter(task -> task.desired() == DESIRED_STATE_RUN && !task.finished())
-              .min(comparing((TaskView task) -> !task.running()).thenComparing(TaskView.OLDEST_FIRST))
+              .min(
+                  comparing((TaskView task) -> !task.running())
+                      .thenComparing(TaskView.OLDEST_FIRST))
               .map(canary::asOf)
               .orElseGet(canary::stable);
       others.computeIfAbsent(kept, first -> new HashSet<>()).add(slot.number());

@@ -1,9 +1,5 @@
 package dev.muster.scheduler.plan;
 
-import dev.muster.model.change.DependencyOrder;
-import java.util.stream.Stream;
-import dev.muster.model.change.Canary;
-import dev.muster.model.view.RecordKind;
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
@@ -21,7 +17,9 @@ import static java.util.Comparator.comparing;
 import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.model.change.Canary;
 import dev.muster.model.change.DependencyGate;
+import dev.muster.model.change.DependencyOrder;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
@@ -33,6 +31,7 @@ import dev.muster.model.status.TaskFailureCheck;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
@@ -44,6 +43,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Advances one service's rollout: pulls the image on every node, then replaces a batch of slots at
@@ -130,7 +130,9 @@ final class RolloutReconciler {
     boolean running = rollout.getState() == ROLLOUT_STATE_RUNNING;
     // Once a service is up, replacing one of its tasks does not wait for dependencies.
     Optional<TaskStartBlocker> dependency =
-        running || service.heldBack() || rollout.getInterrupted() ? firstUnmetDependency() : Optional.empty();
+        running || service.heldBack() || rollout.getInterrupted()
+            ? firstUnmetDependency()
+            : Optional.empty();
     if (dependency.isEmpty()) rollout.clearInterrupted();
     if (service.heldBack() && dependency.isEmpty())
       Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
@@ -196,7 +198,10 @@ final class RolloutReconciler {
         .setState(ROLLOUT_STATE_RUNNING)
         .setStartTime(proposal.timestamp())
         .setGoodTemplate(good)
-        .setGuarded(good != 0 || stable != 0 || slots.stream().anyMatch(slot -> slot.oldTask().isPresent()));
+        .setGuarded(
+            good != 0
+                || stable != 0
+                || slots.stream().anyMatch(slot -> slot.oldTask().isPresent()));
     recordEvent("started", "revision " + rollout.getRevision());
   }
 
@@ -213,7 +218,8 @@ final class RolloutReconciler {
         if (!service.upToDate(task) || (task.createTime().isBefore(start) && !stillFailing))
           continue;
         if (!task.wanted() && !task.record().hasStuck()) continue;
-        Optional<Problem> failure = canary ? health.canaryFailure(task) : health.rolloutFailure(task);
+        Optional<Problem> failure =
+            canary ? health.canaryFailure(task) : health.rolloutFailure(task);
         failure.ifPresent(problem -> failures.put(task.id(), problem));
       }
     }
@@ -371,8 +377,8 @@ final class RolloutReconciler {
   }
 
   /**
-   * A start also waits for what the dependencies need. A job that completed before the stop meets its
-   * condition at once, and no longer shows that the services behind it are up.
+   * A start also waits for what the dependencies need. A job that completed before the stop meets
+   * its condition at once, and no longer shows that the services behind it are up.
    */
   private Stream<Dependency> dependencies() {
     if (!rollout.getInterrupted()) return ServiceSpecs.dependencies(service.spec()).stream();

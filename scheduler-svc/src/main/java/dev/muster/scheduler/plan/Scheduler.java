@@ -1,8 +1,5 @@
 package dev.muster.scheduler.plan;
 
-import dev.muster.model.change.DependencyOrder;
-import dev.muster.model.view.DerivedCache;
-import dev.muster.model.change.Canary;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_PREPARING;
 import static dev.muster.model.view.RecordKind.CLUSTER;
@@ -10,9 +7,12 @@ import static dev.muster.model.view.RecordKind.SERVICE;
 
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.placement.Handovers;
+import dev.muster.model.change.Canary;
+import dev.muster.model.change.DependencyOrder;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.Reconciler;
 import dev.muster.model.view.RecordKind;
@@ -65,7 +65,8 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     }
     // A stopped service that still has tasks may be waiting for its dependants.
     for (String name : stoppedServices(view)) {
-      if (view.tasksOf(name).stream().anyMatch(task -> task.wanted() && !task.finished())) services.add(name);
+      if (view.tasksOf(name).stream().anyMatch(task -> task.wanted() && !task.finished()))
+        services.add(name);
     }
     view.blockedTasks().forEach(task -> services.add(task.service()));
     // A change on a node may free what a prepared task needs.
@@ -118,7 +119,9 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     addresses.leaseVirtualIps();
     Optional<Canary> canary = progress.get().canary();
     List<Slot> rolled =
-        canary.map(held -> slots.stream().filter(slot -> held.includes(slot.number())).toList()).orElse(slots);
+        canary
+            .map(held -> slots.stream().filter(slot -> held.includes(slot.number())).toList())
+            .orElse(slots);
     new SlotReconciler(proposal, service, rolled, progress.get(), taskWriter).decide();
     if (canary.isPresent() && !taskWriter.hasWritten())
       keepOtherSlots(proposal, progress.get(), slots, serviceSlots);
@@ -126,15 +129,17 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   }
 
   /**
-   * Fills and moves the slots that a canary holds back. Each revision has its own writer, which does
-   * not see the others' placements, so only one of them may write in a decision.
+   * Fills and moves the slots that a canary holds back. Each revision has its own writer, which
+   * does not see the others' placements, so only one of them may write in a decision.
    */
-  private void keepOtherSlots(Proposal proposal, RolloutProgress progress, List<Slot> slots, ServiceSlots wanted) {
+  private void keepOtherSlots(
+      Proposal proposal, RolloutProgress progress, List<Slot> slots, ServiceSlots wanted) {
     Canary canary = progress.canary().orElseThrow();
     for (var group : CanarySlots.others(canary, slots).entrySet()) {
       ServiceView kept = group.getKey();
       var addresses = new AddressAllocator(proposal, kept);
-      var taskWriter = new TaskRecordWriter(proposal, kept, addresses, new Colocation(proposal, kept), random);
+      var taskWriter =
+          new TaskRecordWriter(proposal, kept, addresses, new Colocation(proposal, kept), random);
       List<Slot> own =
           Slot.all(proposal, kept, wanted).stream()
               .filter(slot -> group.getValue().contains(slot.number()))
@@ -159,7 +164,8 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     return view.cachedForKind(
         SERVICE,
         new StoppedServicesKey(),
-        () -> view.services().stream().filter(ServiceView::stopped).map(ServiceView::name).toList());
+        () ->
+            view.services().stream().filter(ServiceView::stopped).map(ServiceView::name).toList());
   }
 
   /** Returns whether any task was stopped. Its slot is filled again once it counts as leaving. */
