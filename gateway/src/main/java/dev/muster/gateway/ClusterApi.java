@@ -1,5 +1,7 @@
 package dev.muster.gateway;
 
+import dev.muster.model.query.QueryTarget;
+import dev.muster.gateway.agents.SwarmEngineQuery;
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.gateway.api.ApiHandler.bidirectional;
@@ -119,6 +121,7 @@ final class ClusterApi implements Api {
   private final ServiceChangeHandler services;
   private final StreamHandler streams;
   private final CredentialHandler credentials;
+  private final SwarmEngineQuery swarmEngines;
   private final ClusterQueries queries;
   private final ChangeContext context;
 
@@ -143,6 +146,7 @@ final class ClusterApi implements Api {
     services = new ServiceChangeHandler(view, commits, deploys, context, new RefusedCommandLog());
     streams = new StreamHandler(vertx, replica, commits, agents);
     credentials = new CredentialHandler(commits, joins);
+    swarmEngines = agents.swarmEngines();
     queries = new ClusterQueries(view);
   }
 
@@ -242,7 +246,7 @@ final class ClusterApi implements Api {
       case GET_SWARM_ENGINE ->
           unary(
               GetSwarmEngineRequest.getDefaultInstance(),
-              (caller, get) -> agents.swarmEngines().ask(QueryTarget.node(view, get.getNode())));
+              (caller, get) -> swarmEngines.ask(QueryTarget.node(view, get.getNode())));
       case UPDATE_HANDOVERS ->
           commit(UpdateHandoversRequest.getDefaultInstance(), HandoverChanges::update);
       case REBALANCE -> unary(RebalanceRequest.getDefaultInstance(), deploys::rebalance);
