@@ -1,6 +1,5 @@
 package dev.muster.dockerapi;
 
-import java.util.function.UnaryOperator;
 import com.google.common.net.UrlEscapers;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.dockerapi.http.DockerRequest;
@@ -22,6 +21,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;

@@ -127,7 +127,9 @@ final class GoTemplate {
   private String run(
       Run run, List<Node> part, Values values, Map<String, UnaryOperator<String>> functions) {
     long valueWork =
-        run == Run.REAL ? VALUE_WORK : Math.min(VALUE_WORK, BLANK_WORK_PER_CHARACTER * text.length());
+        run == Run.REAL
+            ? VALUE_WORK
+            : Math.min(VALUE_WORK, BLANK_WORK_PER_CHARACTER * text.length());
     long maxWork = (isFile ? FILE_WORK : valueWork) + (long) GoInterpreter.STEP * text.length();
     try {
       return new GoInterpreter(run, values, functions, maxWork).run(part);

@@ -69,7 +69,11 @@ class PlaceholderExpanderTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"{{.Node.Labels.zone}}", "{{range or (len .Task.ID) 19000}}{{end}}", "{{if eq .Task.Slot \"1\"}}{{.Task.Nmae}}{{end}}"})
+      strings = {
+        "{{.Node.Labels.zone}}",
+        "{{range or (len .Task.ID) 19000}}{{end}}",
+        "{{if eq .Task.Slot \"1\"}}{{.Task.Nmae}}{{end}}"
+      })
   void whatCannotBeFilledInIsAFault(String text) {
     assertThat(
             PlaceholderExpander.errors(TaskTemplate.newBuilder().putEnvironment("A", text).build()))

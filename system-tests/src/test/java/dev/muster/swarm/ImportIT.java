@@ -82,6 +82,7 @@ class ImportIT {
             services:
               web:
                 image: %1$s
+                command: sh -c 'sleep 2; %6$s'
                 environment: {MODE: live}
                 cap_add: [NET_ADMIN]
                 extra_hosts: ["old:192.0.2.9", "older:192.0.2.8"]
@@ -175,8 +176,15 @@ class ImportIT {
 
     assertThat(resumed.stdout()).contains("shop resumes", "shop moved");
     assertThat(replies.get(replies.size() - 1).ok()).isTrue();
-    System.out.println(
-        "The longest gap on the host port was " + longestGap(replies).toMillis() + " ms");
+    assertThat(replies).noneMatch(reply -> reply.text().contains("refused"));
+    System.out.printf(
+        "On the host port, %d of %d requests failed, and the longest took %d ms%n",
+        replies.stream().filter(reply -> !reply.ok()).count(),
+        replies.size(),
+        replies.stream()
+            .mapToLong(reply -> Duration.between(reply.began(), reply.ended()).toMillis())
+            .max()
+            .orElseThrow());
     assertThat(cluster.rest().tasks("shop_web"))
         .singleElement()
         .extracting(Task::getAttempts)
@@ -323,19 +331,5 @@ class ImportIT {
 
   private static List<String> containers(List<Task> tasks) {
     return tasks.stream().map(task -> task.getName() + " " + task.getContainerId()).toList();
-  }
-
-  /** The longest time between two good replies that has a failure in it. */
-  private static Duration longestGap(List<Load.Reply> replies) {
-    Duration longest = Duration.ZERO;
-    Instant lastGood = replies.get(0).began();
-    boolean failing = false;
-    for (Load.Reply reply : replies) {
-      if (reply.ok() && failing)
-        longest = Collections.max(List.of(longest, Duration.between(lastGood, reply.ended())));
-      if (reply.ok()) lastGood = reply.ended();
-      failing = !reply.ok();
-    }
-    return longest;
   }
 }

@@ -64,8 +64,7 @@ class SwarmFeaturesIT {
       workersDocker.run(onWorker + "network connect --alias second later tool");
       docker.run("run -d --name peer --network open busybox");
       docker.run("network connect " + docker.run("network inspect -f {{.Id}} later") + " peer");
-      eventually(
-          () -> assertThat(docker.run("exec peer wget -qO- second")).contains("the tool"));
+      eventually(() -> assertThat(docker.run("exec peer wget -qO- second")).contains("the tool"));
       assertThat(docker.refusal("network disconnect open peer")).contains("from later first");
       docker.run("network disconnect later peer");
       docker.run("create --name plain busybox");

@@ -176,7 +176,8 @@ final class AgentCommand extends BaseServerCommand {
               home.folder(),
               config.dockerHost(),
               local,
-              new NodeSocketServer.Attacher(agent::attach, agent::connect, agent::disconnect, agent::engineNetworkName)));
+              new NodeSocketServer.Attacher(
+                  agent::attach, agent::connect, agent::disconnect, agent::engineNetworkName)));
       server.deploy("cannot start the agent", agent);
       server.readyWhen("gateway", agent::isConnected);
       server.readyWhen("engine", agent::isEngineUp);

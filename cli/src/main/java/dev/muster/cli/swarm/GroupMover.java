@@ -36,7 +36,6 @@ import java.util.stream.Stream;
 final class GroupMover {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(200);
   private static final Duration STEADY_TIME = Duration.ofSeconds(5);
-  private static final Duration SWAP_TIME = Duration.ofSeconds(4);
   private static final Duration STALL_TIME = Duration.ofSeconds(30);
 
   /** The ways into the two clusters. */
@@ -142,9 +141,6 @@ final class GroupMover {
       case PARK -> {
         report("stopping " + listed + " in Swarm");
         moves.forEach(move -> clusters.swarm().park(move, muster.clusterId()));
-        // The agents make the swap by themselves, and polling would take the processor from them.
-        if (moves.stream().anyMatch(move -> move.method() == ServiceMove.Method.SWAP))
-          Uninterruptibles.sleepUninterruptibly(SWAP_TIME);
       }
       case START -> {
         report("starting " + listed + " in Muster");

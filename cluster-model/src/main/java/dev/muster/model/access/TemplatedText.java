@@ -14,7 +14,8 @@ import java.util.regex.Pattern;
  */
 record TemplatedText(String text) {
   private static final String OPENING = "{{";
-  private static final Pattern FIELD = Pattern.compile("\\{\\{\\.(Service\\.ID|(Task|Node)[.\\w]++)}}");
+  private static final Pattern FIELD =
+      Pattern.compile("\\{\\{\\.(Service\\.ID|(Task|Node)[.\\w]++)}}");
 
   static TemplatedText of(String text, String stack, ServiceSpec service) {
     if (!text.contains(OPENING)) return new TemplatedText(text);

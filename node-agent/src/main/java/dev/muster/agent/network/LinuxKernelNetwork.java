@@ -107,6 +107,7 @@ public final class LinuxKernelNetwork {
               List.of(address),
               List.of(published),
               List.of(),
+              List.of(),
               List.of());
       NetworkToolRunner.pipe(
           NftablesRuleset.of(table, sample, Uplink.UNKNOWN), "nft --check --file -");

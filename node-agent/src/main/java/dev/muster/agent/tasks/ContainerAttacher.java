@@ -1,16 +1,15 @@
 package dev.muster.agent.tasks;
 
-import static java.util.stream.Collectors.toCollection;
-import java.util.TreeSet;
-import dev.muster.rules.EngineNetworkNames;
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.agent.docker.EngineJson.stringsAt;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.muster.agent.docker.AttachedContainers;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.rules.EngineNetworkNames;
 import dev.muster.store.v1.Attachment;
 import dev.muster.store.v1.AttachmentList;
 import io.vertx.core.Context;
@@ -24,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -174,7 +174,9 @@ public final class ContainerAttacher {
   }
 
   private static Set<String> joined(JsonObject container) {
-    return objectAt(container, "NetworkSettings", "Networks").fieldNames().stream().map(EngineNetworkNames::inCluster).collect(toCollection(TreeSet::new));
+    return objectAt(container, "NetworkSettings", "Networks").fieldNames().stream()
+        .map(EngineNetworkNames::inCluster)
+        .collect(toCollection(TreeSet::new));
   }
 
   private Optional<NetworkAssignment> findAssigned(String name) {

@@ -94,7 +94,8 @@ class AttachedContainersTest {
 
     assertThat(
             containers.attachments(
-                listed("10.9.0.7"), EngineJson.objectAt(clone, "NetworkingConfig", "EndpointsConfig")))
+                listed("10.9.0.7"),
+                EngineJson.objectAt(clone, "NetworkingConfig", "EndpointsConfig")))
         .extracting(Attachment::getAddress)
         .containsExactly("10.9.0.7");
   }

@@ -6,9 +6,9 @@ import static dev.muster.model.view.RecordKind.CLUSTER;
 import static dev.muster.model.view.RecordKind.SERVICE;
 
 import dev.muster.api.v1.PinnedImage;
-import dev.muster.model.placement.Handovers;
 import dev.muster.model.change.Canary;
 import dev.muster.model.change.DependencyOrder;
+import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.ClusterView;

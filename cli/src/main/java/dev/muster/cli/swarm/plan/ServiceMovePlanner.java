@@ -329,7 +329,7 @@ public final class ServiceMovePlanner {
     if (spec.getPortsList().stream().anyMatch(PublishedPorts::hostMode))
       notes.add(
           about(
-              "its host ports refuse clients from when the old program stops listening until it has exited and the new one listens"));
+              "new clients of its host ports wait from when the old program stops listening until the new one listens"));
     if (!spec.getPortsList().stream().allMatch(PublishedPorts::hostMode))
       notes.add(
           about("its ingress ports refuse loopback and IPv6 clients while Swarm's tasks stop"));

@@ -18,6 +18,7 @@ import java.util.Set;
  * @param wireGuard empty if encryption is off
  * @param nodes the addresses with which the cluster's tunnels may exchange plain text
  * @param restrictedTargets the tasks' own addresses and ports behind the restricted host-mode ports
+ * @param swapping the host-mode TCP ports that are passing from a task of Swarm's to one of Muster's
  */
 public record DesiredKernelNetwork(
     List<Bridge> bridges,
@@ -27,10 +28,11 @@ public record DesiredKernelNetwork(
     List<String> nodes,
     List<PublishedPort> published,
     List<RestrictedPort> restricted,
-    List<Port> restrictedTargets) {
+    List<Port> restrictedTargets,
+    List<Integer> swapping) {
   public static final DesiredKernelNetwork EMPTY =
       new DesiredKernelNetwork(
-          List.of(), false, 0, Optional.empty(), List.of(), List.of(), List.of(), List.of());
+          List.of(), false, 0, Optional.empty(), List.of(), List.of(), List.of(), List.of(), List.of());
 
   /**
    * The conntrack mark on connections that Muster's rules have redirected, by which the engine's
@@ -109,11 +111,11 @@ public record DesiredKernelNetwork(
   }
 
   public boolean isEmpty() {
-    return !needsRules() && restricted.isEmpty();
+    return !needsRules() && restricted.isEmpty() && swapping.isEmpty();
   }
 
   public DesiredKernelNetwork withoutPublished() {
     return new DesiredKernelNetwork(
-        bridges, clustered, vxlanPort, wireGuard, nodes, List.of(), restricted, restrictedTargets);
+        bridges, clustered, vxlanPort, wireGuard, nodes, List.of(), restricted, restrictedTargets, swapping);
   }
 }

@@ -46,6 +46,7 @@ public final class NftablesRuleset {
     if (!layout.bridges().isEmpty()) rules.block("table bridge " + table, rules::addBridging);
     if (!layout.restricted().isEmpty())
       rules.block("table inet " + table, rules::addAllowedSources);
+    if (!layout.swapping().isEmpty()) rules.block("table inet " + table, rules::addSwapping);
     return rules.text.toString();
   }
 
@@ -191,6 +192,21 @@ public final class NftablesRuleset {
               .ifPresent(link -> text.add("iifname \"" + link.device() + "\" accept"));
           layout.restricted().forEach(this::addRestriction);
         });
+  }
+
+  /**
+   * While nothing listens on a port that is changing hands, the host or the container answers a new
+   * connection with a reset, whose sequence number is zero. Without it, the client asks again by
+   * itself, and so waits instead of failing. This runs after NAT has put the host's port back.
+   */
+  private void addSwapping() {
+    String refusal = " tcp flags & rst == rst tcp sequence 0 fib saddr type local drop";
+    hook(
+        "swapping",
+        "filter",
+        "postrouting",
+        200,
+        () -> layout.swapping().forEach(port -> text.add("tcp sport " + port + refusal)));
   }
 
   private void addRestriction(RestrictedPort restricted) {

@@ -148,7 +148,8 @@ public final class TrafficPlanner {
         paths.plainAddresses(),
         published,
         restrictedPorts(listeners, hostPorts),
-        restrictedTargets(hostPorts));
+        restrictedTargets(hostPorts),
+        swappingPorts());
   }
 
   /** During an import, a port that Swarm holds counts too. Swarm refuses clients as it stops. */
@@ -221,6 +222,21 @@ public final class TrafficPlanner {
           .forEach(route -> backends.add(new Backend(address.get(), route.getTarget())));
     }
     return backends.isEmpty() ? Optional.empty() : Optional.of(new PublishedPort(port, backends));
+  }
+
+  private List<Integer> swappingPorts() {
+    Set<String> templates =
+        assignments.getTasksList().stream()
+            .filter(TaskAssignment::getAwaitsHostPorts)
+            .map(TaskAssignment::getTemplateId)
+            .collect(toSet());
+    return assignments.getTemplatesList().stream()
+        .filter(template -> templates.contains(template.getId()))
+        .flatMap(template -> template.getHostPortsList().stream())
+        .filter(port -> port.getPublished() != 0 && PublishedPorts.protocol(port).equals("tcp"))
+        .map(Port::getPublished)
+        .distinct()
+        .toList();
   }
 
   /** By task id. */

@@ -259,6 +259,18 @@ class TrafficPlannerTest {
     assertThat(routing(true).draining()).containsExactly("10.9.0.3");
   }
 
+  @Test
+  void aHostPortRefusesNoOneOnlyWhileItsTaskTakesOverFromSwarm() {
+    var task = assignments.addTasksBuilder().setId("a").setTemplateId("web");
+    assignments.addTemplatesBuilder().setId("web").addHostPortsBuilder().setPublished(443);
+    var none = ListenerStatus.getDefaultInstance();
+    assertThat(rules(none)).doesNotContain("sport 443");
+
+    task.setAwaitsHostPorts(true);
+
+    assertThat(rules(none)).containsPattern("tcp sport 443 .*rst.* drop");
+  }
+
   @CanIgnoreReturnValue
   private Endpoint.Builder task(String id, String node, String address, Serving serving) {
     return web.addEndpointsBuilder()
