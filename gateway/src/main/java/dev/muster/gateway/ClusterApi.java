@@ -1,7 +1,5 @@
 package dev.muster.gateway;
 
-import dev.muster.model.query.QueryTarget;
-import dev.muster.gateway.agents.SwarmEngineQuery;
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.gateway.api.ApiHandler.bidirectional;
@@ -69,6 +67,7 @@ import dev.muster.api.v1.UpdateHandoversRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.gateway.agents.AgentSessions;
+import dev.muster.gateway.agents.SwarmEngineQuery;
 import dev.muster.gateway.api.Api;
 import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.authority.AuthorityHandler;
@@ -90,6 +89,7 @@ import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.StopAndStart;
 import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.query.QueryTarget;
 import dev.muster.model.restore.NodeAdmission;
 import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;

@@ -18,7 +18,8 @@ import java.util.Set;
  * @param wireGuard empty if encryption is off
  * @param nodes the addresses with which the cluster's tunnels may exchange plain text
  * @param restrictedTargets the tasks' own addresses and ports behind the restricted host-mode ports
- * @param swapping the host-mode TCP ports that are passing from a task of Swarm's to one of Muster's
+ * @param swapping the host-mode TCP ports that are passing from a task of Swarm's to one of
+ *     Muster's
  */
 public record DesiredKernelNetwork(
     List<Bridge> bridges,
@@ -32,7 +33,15 @@ public record DesiredKernelNetwork(
     List<Integer> swapping) {
   public static final DesiredKernelNetwork EMPTY =
       new DesiredKernelNetwork(
-          List.of(), false, 0, Optional.empty(), List.of(), List.of(), List.of(), List.of(), List.of());
+          List.of(),
+          false,
+          0,
+          Optional.empty(),
+          List.of(),
+          List.of(),
+          List.of(),
+          List.of(),
+          List.of());
 
   /**
    * The conntrack mark on connections that Muster's rules have redirected, by which the engine's
@@ -116,6 +125,14 @@ public record DesiredKernelNetwork(
 
   public DesiredKernelNetwork withoutPublished() {
     return new DesiredKernelNetwork(
-        bridges, clustered, vxlanPort, wireGuard, nodes, List.of(), restricted, restrictedTargets, swapping);
+        bridges,
+        clustered,
+        vxlanPort,
+        wireGuard,
+        nodes,
+        List.of(),
+        restricted,
+        restrictedTargets,
+        swapping);
   }
 }

@@ -23,7 +23,15 @@ class NetworkDeviceCommandsTest {
           Set.of());
   private static final DesiredKernelNetwork LAYOUT =
       new DesiredKernelNetwork(
-          List.of(NET), true, 7389, Optional.empty(), List.of(), List.of(), List.of(), List.of(), List.of());
+          List.of(NET),
+          true,
+          7389,
+          Optional.empty(),
+          List.of(),
+          List.of(),
+          List.of(),
+          List.of(),
+          List.of());
   private static final NetworkDevice UPLINK = device("eth0", "", 1400, "192.0.2.1/24");
   private static final Uplink NARROW = Uplink.find("192.0.2.1", List.of(UPLINK));
 
