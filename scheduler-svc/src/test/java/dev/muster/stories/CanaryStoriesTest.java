@@ -126,6 +126,14 @@ class CanaryStoriesTest {
     assertThat(tags()).containsExactly("v1", "v1", "v2");
     assertThat(why()).contains("Its deploy has failed");
 
+    for (int more = 0; more < 30; more++) {
+      String other = "services: {job: {image: 'app:v3', environment: {N: %d}}}".formatted(more);
+      done(cluster.await(cluster.deploy("shop", other)));
+    }
+    cluster.pass(Duration.ofMinutes(20));
+    assertThat(tags()).containsExactly("v1", "v1", "v2");
+    assertThat(why()).contains("no longer in the history");
+
     done(cluster.await(cluster.deploy("shop", file.formatted("v2", TIMED, "v2"))));
     assertThat(tags()).containsExactly("v2", "v2", "v2");
   }

@@ -1,5 +1,6 @@
 package dev.muster.model.change;
 
+import dev.muster.store.v1.DeployRecord;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
@@ -127,7 +128,8 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
   public boolean promotesItself() {
     return trial(service.spec()).isPresent()
         && rollout.getCanarySlotsCount() > 0
-        && !deployFailed();
+        && !deployFailed()
+        && !deployForgotten();
   }
 
   /** When it promotes itself. The time counts only while every canary is known to serve. */
@@ -185,6 +187,8 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
               .orElse("Its time counts once every canary serves. ");
     else if (trial(service.spec()).isPresent() && deployFailed())
       waits += "Its deploy has failed, so it does not promote itself. ";
+    else if (trial(service.spec()).isPresent() && deployForgotten())
+      waits += "Its deploy is no longer in the history, so it does not promote itself. ";
     return waits
         + "`muster promote "
         + name
@@ -219,6 +223,17 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
                     || (deploy.getOutcome() == DEPLOY_OUTCOME_UNSPECIFIED
                         && deploy.getGoalsList().stream().anyMatch(this::hasFailed)))
         .isPresent();
+  }
+
+  /** Whether later deploys have pushed it out of the history, so that it may have failed. */
+  private boolean deployForgotten() {
+    List<DeployRecord> kept = DeployHistory.of(view, service.stack()).deploys();
+    if (kept.isEmpty() || kept.get(0).getNumber() == 1) return false;
+    Instant created = ProtoTimes.instant(service.current().getCreateTime());
+    return ProtoTimes.instant(kept.get(0).getTime()).isAfter(created)
+        && kept.stream()
+            .flatMap(deploy -> deploy.getServicesList().stream())
+            .noneMatch(this::requestsThis);
   }
 
   private boolean requestsThis(DeployedService deployed) {
