@@ -9,6 +9,7 @@ import dev.muster.dockerapi.mapper.DockerTaskMapper;
 import dev.muster.dockerapi.mapper.UpToDateTaskFilter;
 import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.gateway.ApiExtensionContext;
+import dev.muster.model.placement.DrainPeriod;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -79,6 +80,9 @@ record TaskRoutes(ApiExtensionContext gateway) {
   private Stream<JsonObject> tasks(ServiceView service, ListFilters filters, Set<String> nodes) {
     var mapper = new DockerTaskMapper(gateway.view(), service);
     return gateway.view().tasksOf(service.name()).stream()
+        // Traefik would send traffic to any task that is listed as running.
+        .filter(task -> !task.isRun() || !DrainPeriod.behindTraefik(service.spec()))
+        .filter(task -> !task.isOneOff())
         .filter(task -> nodes.isEmpty() || nodes.contains(task.nodeId()))
         .filter(task -> filters.matchesPrefix("id", task.id()))
         .filter(task -> filters.matchesPrefix("name", task.name()))

@@ -79,6 +79,14 @@ class RoleTableTest {
       STREAM_LOGS         rd  {"target":"$_web"}
       STREAM_EVENTS       rd  {}
       EXEC                d   {"start":{"target":"$task","command":["id"]}}
+      RUN_COMMAND         d   {"start":{"target":"$_web","environment":{"A":"{{.Task.None}}"}}}
+      LIST_RUNS           rd  {}
+      LIST_RUNS           rd  {"target":"$_web"}
+      LIST_SCHEDULES      rd  {}
+      LIST_SCHEDULES      rd  {"target":"$"}
+      START_RUN           d   {"service":"$_web"}
+      PAUSE_SCHEDULE      d   {"service":"$_web"}
+      RESUME_SCHEDULE     d   {"service":"$_web"}
       SEND_IMAGE          d   {"image":{"stack":"$","platform":"linux/amd64","settings":"{}"}}
       CREATE_JOIN_TOKEN   -   {}
       GET_NODE            rd  {"node":"none"}

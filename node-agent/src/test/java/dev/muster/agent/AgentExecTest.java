@@ -3,7 +3,9 @@ package dev.muster.agent;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.TaskState;
 import dev.muster.protocol.v1.EndOfInput;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.ExecOutput;
@@ -40,10 +42,29 @@ class AgentExecTest extends AgentFixture {
                 .contains("its container is not running"));
   }
 
+  @Test
+  void aRunsContainerStartsOnlyOnceItsClientIsAttached() {
+    template.setRun(true).setAttached(true);
+    startAgent();
+    assignments.addTasksBuilder().setId("a").setSlot(1).setTemplateId("web");
+    desire(DesiredState.DESIRED_STATE_RUN);
+    reaches(TaskState.TASK_STATE_STARTING, "c1");
+
+    open(ExecInput.newBuilder().setAttach(ExecStart.newBuilder().setTarget("a")).build());
+
+    reaches(TaskState.TASK_STATE_RUNNING, "c1");
+    soon(() -> assertThat(gateway.execOutputs).hasSize(2));
+    assertThat(gateway.execOutputs.get(1).getResponse().getStdout()).isEqualTo(BYTES);
+  }
+
   private void exec(String task) {
+    open(ExecInput.newBuilder().setStart(ExecStart.newBuilder().setTarget(task)).build());
+  }
+
+  private void open(ExecInput first) {
     gateway.execInputs.addAll(
         List.of(
-            ExecInput.newBuilder().setStart(ExecStart.newBuilder().setTarget(task)).build(),
+            first,
             ExecInput.newBuilder().setStdin(BYTES).build(),
             ExecInput.newBuilder().setEnd(EndOfInput.getDefaultInstance()).build()));
     gateway.send(GatewayMessage.newBuilder().setOpenExec(OpenExec.newBuilder().setId("e")));

@@ -2,6 +2,7 @@ package dev.muster.agent;
 
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerEngine.AttachedStreams;
 import dev.muster.agent.engine.ContainerEngine.EngineStream;
 import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineException;
@@ -311,6 +312,13 @@ final class FakeEngine implements ContainerEngine {
       context.runOnContext(turn -> result.fail(refusal));
     }
     return result.future();
+  }
+
+  @Override
+  public Future<AttachedStreams> attach(
+      String id, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
+    ExecSession cat = exec(id, start, sink);
+    return Future.succeededFuture(new AttachedStreams(cat.exitCode(), cat::sendInput, cat::close));
   }
 
   /** Every command is cat. */

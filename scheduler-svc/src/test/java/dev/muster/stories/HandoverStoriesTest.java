@@ -15,6 +15,7 @@ import dev.muster.api.v1.HandoverSlot;
 import dev.muster.api.v1.HandoverStage;
 import dev.muster.api.v1.UpdateHandoversRequest;
 import dev.muster.model.command.HandoverChanges;
+import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.TaskView;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -89,6 +90,28 @@ class HandoverStoriesTest {
     assertThatThrownBy(() -> advance(HANDOVER_STAGE_STARTING, slot))
         .hasMessageContaining("past that stage");
     assertThatThrownBy(() -> cluster.deploy("shop", FILE)).hasMessageContaining("being imported");
+  }
+
+  @Test
+  void aScheduleBeginsWithTheFirstTimeAfterItsImport() {
+    String labels = "swarm.cronjob.enable: 'true', swarm.cronjob.schedule: '0 * * * * *'";
+    cluster.deploy("shop", "services: {db: {image: 'app:v1', deploy: {labels: {" + labels + "}}}}");
+    advance(HANDOVER_STAGE_PREPARING, slot.toBuilder().setCompleted(true).build());
+    advance(HANDOVER_STAGE_MOVED, slot);
+    cluster.pass(A_WHILE.plusSeconds(10));
+    // The import waits for as many tasks as the service wants.
+    assertThat(
+            ServiceStatus.of(cluster.view, cluster.view.service(DB).orElseThrow())
+                .replicas()
+                .wanted())
+        .isZero();
+
+    update(UpdateHandoversRequest.newBuilder().addFinish(DB));
+    cluster.pass(Duration.ofSeconds(10));
+    assertThat(cluster.view.tasksOf(DB)).isEmpty();
+
+    cluster.pass(Duration.ofMinutes(1));
+    assertThat(cluster.view.tasksOf(DB)).singleElement().matches(TaskView::isRun);
   }
 
   private void advance(HandoverStage stage, HandoverSlot given) {

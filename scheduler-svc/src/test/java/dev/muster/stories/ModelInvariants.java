@@ -78,6 +78,7 @@ final class ModelInvariants {
             RecordKind.ROLLOUT,
             RecordKind.TASK,
             RecordKind.HISTORY,
+            RecordKind.SCHEDULE,
             RecordKind.STACK,
             RecordKind.NETWORK,
             RecordKind.PORT,

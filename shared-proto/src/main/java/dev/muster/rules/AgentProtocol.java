@@ -21,6 +21,8 @@ public final class AgentProtocol {
     /** WireGuard, and the cluster's network settings. */
     ENCRYPTION(2),
     ALLOWED_SOURCES(2),
+    /** It sends no traffic to a run, and can attach a client to one. */
+    RUNS(2),
     /** It stores shipped images, and pulls no image whose pin forbids that. */
     SHIPPED_IMAGES(2),
     /** It describes Swarm's containers, and takes over their ports and unnamed volumes. */

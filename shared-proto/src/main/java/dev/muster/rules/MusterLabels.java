@@ -59,6 +59,7 @@ public final class MusterLabels {
 
   /** Why a user may not set the label to this value; empty if they may. */
   public static Optional<String> validate(String label, String value) {
+    if (ScheduleLabels.includes(label)) return ScheduleLabels.validate(label, value);
     if (!label.startsWith(PREFIX)) return Optional.empty();
     if (isAllowFrom(label)) return sourcesError(value);
     return switch (label) {
@@ -90,6 +91,7 @@ public final class MusterLabels {
                       MAX_CONCURRENT,
                       PROMOTE_AFTER,
                       PROXY_PROTOCOL,
+                      ScheduleLabels.SCHEDULE,
                       WAIT_FOR_IMAGE));
     };
   }
@@ -108,7 +110,7 @@ public final class MusterLabels {
     }
   }
 
-  private static Optional<String> errorUnless(boolean valid, String error) {
+  static Optional<String> errorUnless(boolean valid, String error) {
     return valid ? Optional.empty() : Optional.of(error);
   }
 }

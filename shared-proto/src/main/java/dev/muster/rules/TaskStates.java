@@ -2,8 +2,13 @@ package dev.muster.rules;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.DesiredState;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.RunState;
 import dev.muster.api.v1.TaskState;
+import dev.muster.store.v1.ProblemReport;
+import dev.muster.store.v1.TaskStatus;
 import java.util.Locale;
+import java.util.OptionalInt;
 
 /** Helpers for task states that all modules share. */
 public final class TaskStates {
@@ -44,5 +49,20 @@ public final class TaskStates {
   /** As in "run". */
   public static String displayName(DesiredState state) {
     return state.name().replace("DESIRED_STATE_", "").toLowerCase(Locale.ROOT);
+  }
+
+  /** As in "succeeded". */
+  public static String displayName(RunState state) {
+    return state.name().replace("RUN_STATE_", "").toLowerCase(Locale.ROOT);
+  }
+
+  /** The exit code that ended the task, unless it was stopped or could not be started. */
+  public static OptionalInt exitCode(TaskStatus status) {
+    if (status.getState() == TaskState.TASK_STATE_COMPLETED) return OptionalInt.of(0);
+    return status.getProblemReportsList().stream()
+        .map(ProblemReport::getProblem)
+        .filter(problem -> problem.getGivenUp() && problem.hasExitCode())
+        .mapToInt(Problem::getExitCode)
+        .findFirst();
   }
 }

@@ -162,4 +162,13 @@ public final class Cluster {
     servers.put(command, server);
     return server;
   }
+
+  /** Runs a script on the first host, where $MUSTER is this cluster's command line. */
+  public CommandResult shell(String script) {
+    return host()
+        .command("sh", "-c", script)
+        .env("MUSTER", Lab.checkout().resolve("cli/target/builds/current/bin/muster"))
+        .env("MUSTER_HOME", host().home())
+        .run();
+  }
 }

@@ -69,6 +69,7 @@ final class EngineInvariants {
   void crashing(SimHost host, SimContainer box) {
     boolean due =
         box.runs()
+            && !box.template.getRun()
             && box.behaviour == SimContainer.Behaviour.SOUND
             && box.inspect().attempt() == 1
             && box.template.getRestartPolicy().getMaxAttempts() == 0

@@ -41,6 +41,7 @@ final class FinalChecks {
           RecordKind.ROLLOUT,
           RecordKind.TASK,
           RecordKind.HISTORY,
+          RecordKind.SCHEDULE,
           RecordKind.STACK,
           RecordKind.NETWORK,
           RecordKind.PORT,
@@ -60,6 +61,7 @@ final class FinalChecks {
 
   void run() {
 
+    requireDone(SimUsers::hangUp);
     // The last sweep. From here on, wake-ups alone must do.
     sweep();
     switch (sim.dice.between(0, 2)) {
@@ -98,7 +100,7 @@ final class FinalChecks {
     for (NodeView node : truth.nodes())
       send(SimUsers.setAvailability(node.id(), AVAILABILITY_ACTIVE));
     WaitRequest wait = send(sim.users.deploy(StackGenerator.sound(stack))).getWait();
-    sim.time.pass(Duration.ofSeconds(5));
+    sim.time.pass(StackGenerator.LONGEST_RUN.plusSeconds(10));
     if (sim.members().size() < sim.hosts.size()) {
       for (TaskView task : truth.blockedTasks()) {
         if (task.record().getHeldBy() == CAUSE_DATA_ELSEWHERE)

@@ -1,5 +1,6 @@
 package dev.muster.simulation;
 
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.simulation.InvariantViolation.Promise.ACKNOWLEDGED_MEANS_DURABLE;
 import static dev.muster.simulation.InvariantViolation.Promise.A_TASK_ONLY_MOVES_FORWARD;
 import static dev.muster.simulation.InvariantViolation.Promise.CONTAINERS_DO_NOT_DEPEND_ON_MUSTER;
@@ -15,6 +16,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.NetworkRecord;
@@ -23,8 +25,10 @@ import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.Write;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -32,6 +36,7 @@ import java.util.Set;
 final class LedgerInvariants {
   private final Simulation sim;
   private final ClusterView truth;
+  private final Map<String, String> startedByDueTime = new HashMap<>();
 
   LedgerInvariants(Simulation sim, ClusterView truth) {
     this.sim = sim;
@@ -41,6 +46,8 @@ final class LedgerInvariants {
   void before(BatchAuthor author, Batch batch) {
     for (Write write : batch.getWritesList()) {
       String name = write.getKey().getName();
+      if (write.getEntry().getTask().getRun().hasDueTime())
+        requireOneRun(write.getEntry().getTask());
       if (RecordKind.TASK.matches(write.getKey()))
         truth.task(name).ifPresent(old -> requireSoundStep(author, old, write));
       else if (RecordKind.SERVICE.matches(write.getKey()) && !author.user())
@@ -57,6 +64,20 @@ final class LedgerInvariants {
     }
     for (String name : touched.names(RecordKind.NETWORK))
       truth.find(RecordKind.NETWORK, name).ifPresent(this::requireDistinctAddresses);
+  }
+
+  private void requireOneRun(TaskRecord task) {
+    if (task.getDesired() != DESIRED_STATE_RUN) return;
+    String due =
+        task.getService()
+            + "."
+            + task.getSlot()
+            + " at "
+            + ProtoTimes.instant(task.getRun().getDueTime());
+    String first = startedByDueTime.putIfAbsent(due, task.getId());
+    if (first == null) sim.trace.note("scheduler", "starts a scheduled run", due);
+    NOTHING_IS_GIVEN_OUT_TWICE.require(
+        first == null || first.equals(task.getId()), "%s runs twice", due);
   }
 
   /** One stream after another may break, until a sound host rightly counts as lost. */
@@ -95,6 +116,7 @@ final class LedgerInvariants {
     SimContainer box = host.engine.boxes.get(task.id());
     Optional<ServiceView> service = truth.service(task.record().getService());
     return !host.disturbed
+        && !task.isRun()
         && box != null
         && box.state == ObservedContainer.State.HEALTHY
         && box.behaviour == SimContainer.Behaviour.SOUND
@@ -102,7 +124,7 @@ final class LedgerInvariants {
         && task.record().getMoveTo().isEmpty()
         && service.filter(found -> found.upToDate(task)).isPresent()
         && !ServiceSlots.of(truth, service.get()).isSurplus(task)
-        && truth.tasksOf(service.get().name()).stream()
+        && truth.replicasOf(service.get().name()).stream()
                 .filter(other -> other.wanted() && other.slot() == task.slot())
                 .count()
             == 1;

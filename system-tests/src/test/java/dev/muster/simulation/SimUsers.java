@@ -10,6 +10,7 @@ import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.Availability;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
@@ -26,10 +27,12 @@ import dev.muster.model.command.StackSpecValidator;
 import dev.muster.model.command.StopAndStart;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.run.OneOffRuns;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
 import dev.muster.trust.CertificateAuthority;
@@ -118,7 +121,7 @@ final class SimUsers {
     String name = service.name();
     var scale = ScaleServiceRequest.newBuilder().setService(name).setReplicas(dice.between(0, 4));
     var rollback = RollbackServiceRequest.newBuilder().setService(name);
-    switch (dice.between(0, 11)) {
+    switch (dice.between(0, 12)) {
       case 0, 1 -> change("scales", scale, changes -> changes.scale(scale.build()));
       case 2 -> change("restarts", name, changes -> changes.restart(name));
       case 3 -> change("rolls back", name, changes -> changes.rollBack(rollback.build()));
@@ -139,11 +142,31 @@ final class SimUsers {
             service.stack() + " " + deploy,
             proposal -> new StackRollback(proposal, service.stack()).returnTo(deploy, provisions));
       }
+      case 11 -> runCommand(name);
       default ->
           dice.anyOf(sim.quorum.truth.blockedTasks())
               .filter(task -> task.record().getHeldBy() == CAUSE_DATA_ELSEWHERE)
               .ifPresent(task -> send("abandons", task.name(), abandon(task)));
     }
+  }
+
+  private void runCommand(String service) {
+    String id = ObjectNames.newId(dice.random);
+    var start = ExecStart.newBuilder().setTarget(service).build();
+    send(
+        "runs a command",
+        service,
+        proposal -> {
+          OneOffRuns.create(proposal, CallerScope.unlimited(proposal.view()), id, start);
+          return ChangeResponse.getDefaultInstance();
+        });
+    sim.time.after(dice.between(1, 15_000), () -> send("hangs up", service, SimUsers::hangUp));
+  }
+
+  /** As the leader does once no client of a command is connected. */
+  static ChangeResponse hangUp(Proposal proposal) {
+    OneOffRuns.stopAbandoned(proposal, Set.of());
+    return ChangeResponse.getDefaultInstance();
   }
 
   private void changeNode(SimHost host) {

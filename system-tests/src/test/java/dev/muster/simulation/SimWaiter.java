@@ -113,7 +113,7 @@ final class SimWaiter {
     ServiceView service = view.service(goal.getService()).orElseThrow();
     for (int slot : ServiceSlots.of(view, service).wanted()) {
       boolean ran =
-          view.tasksOf(service.name()).stream()
+          view.replicasOf(service.name()).stream()
               .filter(
                   task ->
                       task.slot() == slot && (goal.getRevision() == 0 || service.upToDate(task)))
@@ -129,6 +129,7 @@ final class SimWaiter {
   /** A task that is out of reach may stay if the user is told of it, or if it is left to rest. */
   private boolean belongs(TaskView task, Goal goal) {
     ServiceView service = view.service(goal.getService()).orElseThrow();
+    if (task.isRun()) return true;
     ServiceSlots slots = ServiceSlots.of(view, service);
     if (task.wanted() && slots.wanted().contains(task.slot()))
       return goal.getRevision() == 0 || service.upToDate(task);

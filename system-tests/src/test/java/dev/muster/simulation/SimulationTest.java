@@ -33,6 +33,8 @@ class SimulationTest {
             "acts under an old lease",
             "carries out a call that was given up",
             "is dismissed",
+            "runs a command",
+            "starts a scheduled run",
             "is told OUTCOME_DONE",
             "is told OUTCOME_FAILED",
             "is told OUTCOME_UNKNOWN");

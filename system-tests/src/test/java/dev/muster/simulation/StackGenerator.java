@@ -22,6 +22,7 @@ import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ScheduleLabels;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,6 +36,7 @@ import java.util.Map;
 final class StackGenerator {
   static final List<String> STACKS = List.of("shop", "blog");
   static final List<String> SERVICES = List.of("web", "db", "cache");
+  static final Duration LONGEST_RUN = Duration.ofSeconds(15);
   private static final List<String> SOUND_TAGS = List.of("v1", "v2", "v3", "deaf");
   private static final List<String> BAD_TAGS =
       List.of("crash", "missing", "hang", "sick", "refused");
@@ -107,7 +109,7 @@ final class StackGenerator {
 
   private void edit(String stack, String name, ServiceSpec.Builder service) {
     TaskTemplate.Builder template = service.getTemplateBuilder();
-    switch (dice.between(0, 11)) {
+    switch (dice.between(0, 12)) {
       case 0, 1, 2 -> template.setImage("app:" + dice.any(SOUND_TAGS));
       case 3 -> template.setImage("app:" + dice.any(BAD_TAGS));
       case 4 -> publish(name, service);
@@ -126,10 +128,23 @@ final class StackGenerator {
               .setTarget("/site");
       case 9 -> template.getHealthCheckBuilder().clearTest().addTest("CMD").addTest("check");
       case 10 -> service.getRestartPolicyBuilder().setMaxAttempts(dice.between(0, 2));
+      case 11 -> toggleSchedule(service);
       default -> {
         if (service.hasReplicas()) service.setReplicas(dice.between(0, 3));
       }
     }
+  }
+
+  /** Most images never exit, so the time limit ends their runs. */
+  private void toggleSchedule(ServiceSpec.Builder service) {
+    if (service.containsLabels(ScheduleLabels.SCHEDULE)) service.clearLabels();
+    else
+      service
+          .removeLabels(MusterLabels.CANARY)
+          .removeLabels(MusterLabels.PROMOTE_AFTER)
+          .putLabels(ScheduleLabels.SCHEDULE, dice.any("*/10 * * * * *", "@every 25s"))
+          .putLabels(ScheduleLabels.OVERLAP, dice.any("skip", "replace", "allow"))
+          .putLabels(ScheduleLabels.TIMEOUT, LONGEST_RUN.toSeconds() + "s");
   }
 
   /** The two stacks draw from the same few numbers, so that they clash. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.dockerapi.mapper.DockerServiceMapper;
+import dev.muster.dockerapi.mapper.UpToDateTaskFilter;
 import org.junit.jupiter.api.Test;
 
 /** What the Docker API shows of a job over several releases. */
@@ -41,6 +42,19 @@ class DockerJobStoriesTest {
 
     assertThat(third).isGreaterThan(second);
     assertThat(iteration()).isGreaterThan(third);
+  }
+
+  @Test
+  void aClientThatWaitsForAScheduledServiceCountsItsReplicasAtOnce() {
+    String file =
+        "services: {job: {image: 'app:v1', deploy: {replicas: 2, labels: {muster.schedule: '@daily'}}}}";
+    done(cluster.await(cluster.deploy("shop", file)));
+
+    assertThat(
+            UpToDateTaskFilter.of(
+                cluster.view, cluster.view.service("shop_job").orElseThrow(), cluster.now))
+        .extracting(task -> task.getJsonObject("Status").getString("State"))
+        .containsExactly("running", "running");
   }
 
   private void release(int version) {

@@ -25,8 +25,7 @@ class ExecIT {
 
     // The reader's pause fills every buffer on the way. The last command leaves its input unread.
     CommandResult copied =
-        shell(
-            cluster,
+        cluster.shell(
             """
             head -c 8000000 /dev/urandom > sent
             "$MUSTER" exec -i bytes_web cat < sent | { sleep 2; cmp - sent; } &&
@@ -93,7 +92,7 @@ class ExecIT {
             """);
 
     CommandResult screen =
-        shell(cluster, "mkfifo keys; script -qfec 'sh in-terminal' screen <> keys");
+        cluster.shell("mkfifo keys; script -qfec 'sh in-terminal' screen <> keys");
 
     assertThat(screen.succeeded().stdout())
         .containsSubsequence("size 31 91", "size 42 102", "exit 9", "restored");
@@ -120,13 +119,5 @@ class ExecIT {
     assertThat(exec.finish().exited(4).stderr()).contains("lost touch", "on far", "silent");
     assertThat(cluster.muster("exec", "far_web", "true").exited(1).stderr())
         .contains("its node far is silent");
-  }
-
-  private static CommandResult shell(Cluster cluster, String script) {
-    Host host = cluster.host();
-    return host.command("sh", "-c", script)
-        .env("MUSTER", Lab.checkout().resolve("cli/target/builds/current/bin/muster"))
-        .env("MUSTER_HOME", host.home())
-        .run();
   }
 }

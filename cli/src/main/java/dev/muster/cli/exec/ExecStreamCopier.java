@@ -42,6 +42,7 @@ final class ExecStreamCopier {
         ExecResponse response = call.receive();
         // Wait until a task is found, so that Ctrl-C still works and no input is consumed before.
         if (response.hasPlace() && start.getStdin()) startInput();
+        if (response.hasWaiting()) environment.printErr(response.getWaiting());
         if (response.hasStdout()) write(response.getStdout(), environment.out());
         if (response.hasStderr()) write(response.getStderr(), environment.err());
         if (!response.hasExitCode()) continue;

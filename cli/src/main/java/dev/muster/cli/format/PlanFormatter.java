@@ -34,6 +34,10 @@ public final class PlanFormatter {
       problems
           .getOrDefault(change.getService(), List.of())
           .forEach(problem -> lines.add(problem(problem)));
+      plan.getSchedulesList().stream()
+          .filter(schedule -> schedule.getService().equals(change.getService()))
+          .flatMap(ScheduleFormatter::planned)
+          .forEach(lines::add);
       text.add(escapeSingleLine(change.getService() + ": " + heading(change)));
       lines.forEach(line -> text.add("  " + escapeSingleLine(line)));
     }

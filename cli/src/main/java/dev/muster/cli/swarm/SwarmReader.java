@@ -148,7 +148,7 @@ final class SwarmReader {
     }
     SwarmTask.Builder task = spec.getTaskTemplateBuilder();
     // Parking leaves an empty placement where there was none, which must not count as a change.
-    task.setPlacement(task.getPlacement());
+    if (!task.hasPlacement()) task.setPlacement(SwarmTask.Placement.getDefaultInstance());
     if (task.getNetworksCount() == 0) task.addAllNetworks(spec.getNetworksList());
     task.getNetworksBuilderList().forEach(on -> on.setTarget(networkName(on.getTarget())));
     String endpoint = objectAt(service, "Endpoint").encode();

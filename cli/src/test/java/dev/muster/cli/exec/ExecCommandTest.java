@@ -93,6 +93,19 @@ class ExecCommandTest extends ClientTest {
     assertThat(run.join().err()).contains("may still be running");
   }
 
+  @Test
+  void aRunSaysWhyItWaitsAndNeedsNoCommand() {
+    cluster.answers(
+        ExecResponse.newBuilder().setWaiting("no node fits").build(),
+        ExecResponse.getDefaultInstance(),
+        EXIT);
+
+    assertThat(cluster.run("run", "--read-only", "web"))
+        .isEqualTo(new Run(42, "", "no node fits\n"));
+    assertThat(start())
+        .isEqualTo(ExecStart.newBuilder().setTarget("web").setReadOnly(true).build());
+  }
+
   private ExecStart start() {
     return ((ExecRequest) cluster.requests.get(0)).getStart();
   }

@@ -7,6 +7,7 @@ import dev.muster.model.ErrorCode;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.FileRecord;
@@ -38,6 +39,17 @@ public record CallerScope(ClusterView view, CertificateRole role, String name) {
   /** Whether the values that often hold passwords are hidden from the caller. */
   public boolean isMasked() {
     return role == CertificateRole.READ_ONLY;
+  }
+
+  /** A one-off command may print anything that its service can read, such as a secret or a dump. */
+  public boolean seesOutput(TaskView task) {
+    return !isMasked() || !task.isOneOff();
+  }
+
+  public void requireOutput(TaskView task) {
+    if (!seesOutput(task))
+      throw new ApiException(
+          ErrorCode.PERMISSION_DENIED, "a read-only credential may not read a command's output");
   }
 
   public boolean includes(String stack) {

@@ -86,10 +86,19 @@ public final class ScopeGuard {
   public static void checkExec(CallerScope scope, TaskView task) {
     if (!scope.isLimited()) return;
     ServiceView service = scope.view().service(task.service()).orElseThrow();
-    scope.requireStack(service.stack());
+    checkUse(scope, service.stack(), service.revisionOf(task.template()).orElseThrow().getSpec());
+  }
+
+  /** A run has all that its service's spec gives, so the caller must be allowed to deploy that. */
+  public static void checkRun(CallerScope scope, ServiceView service) {
+    checkUse(scope, service.stack(), service.spec());
+  }
+
+  private static void checkUse(CallerScope scope, String stack, ServiceSpec spec) {
+    if (!scope.isLimited()) return;
+    scope.requireStack(stack);
     var guard = new ScopeGuard(scope);
-    guard.checkService(
-        service.stack(), service.revisionOf(task.template()).orElseThrow().getSpec());
+    guard.checkService(stack, spec);
     guard.requireGrants();
   }
 
@@ -210,7 +219,7 @@ public final class ScopeGuard {
     if (target == null) return;
     // While a revision waits for its dependencies, the old tasks stay. To keep them gains nothing.
     if (!onFailure
-        && view.tasksOf(service.name()).stream()
+        && view.replicasOf(service.name()).stream()
             .anyMatch(task -> task.wanted() && task.template() == target.getTemplate())) return;
     String user =
         "revision %d of %s, which %s would bring back,"

@@ -150,6 +150,7 @@ public final class AssignmentInvalidator {
       case NODE, TASK, SWEEP -> false;
       case ROLLOUT,
           HISTORY,
+          SCHEDULE,
           BACKUP_SCHEDULE,
           STACK,
           LEASE,

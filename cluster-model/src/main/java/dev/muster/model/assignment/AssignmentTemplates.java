@@ -46,7 +46,7 @@ final class AssignmentTemplates {
   private AssignmentTemplates() {}
 
   static String id(TaskRecord task) {
-    return task.getService() + "." + task.getTemplate();
+    return task.getService() + (task.hasRun() ? "." + task.getId() : "") + "." + task.getTemplate();
   }
 
   /** The task's template. Its revision is zero if the task's spec no longer exists. */
@@ -58,7 +58,8 @@ final class AssignmentTemplates {
             service, new DrainPeriodKey(task.getTemplate()), () -> DrainPeriod.of(view, task));
     var key =
         new NodeTemplateKey(task.getTemplate(), task.getNodeId(), task.getHostPortsList(), drain);
-    return view.specCache().get(service, key, () -> buildForNode(view, task, drain));
+    Template template = view.specCache().get(service, key, () -> buildForNode(view, task, drain));
+    return task.hasRun() ? RunTemplates.of(task, template) : template;
   }
 
   /** Whether a template depends on the service's other tasks, as its drain does behind Traefik. */
@@ -86,7 +87,7 @@ final class AssignmentTemplates {
 
     Template.Builder template =
         Template.newBuilder()
-            .setId(id(task))
+            .setId(id(task.toBuilder().clearRun().build()))
             .setService(task.getService())
             .setTask(TaskTemplates.withDefaults(spec.getTemplate()))
             .setImage(revision.getImage())

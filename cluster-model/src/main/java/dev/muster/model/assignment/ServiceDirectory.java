@@ -240,6 +240,8 @@ public final class ServiceDirectory {
         .forEach(
             (network, address) ->
                 endpoint.addLeasesBuilder().setNetwork(network).setAddress(address));
+    // A run is listed only so that its node's DNS server knows whose addresses these are.
+    if (task.isRun()) return endpoint.setServing(SERVING_NO).build();
     RevisionRecord revision = service.revisionOf(task.template()).orElse(null);
     if (revision != null) {
       endpoint.addAllRoutes(AssignmentTemplates.routes(service, revision));

@@ -13,6 +13,7 @@ import static java.util.stream.Collectors.joining;
 import dev.muster.api.v1.Goal;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
@@ -63,7 +64,7 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
     RolloutRecord last =
         view.find(RecordKind.ROLLOUT, service.name()).orElse(RolloutRecord.getDefaultInstance());
     List<Long> running =
-        view.tasksOf(service.name()).stream()
+        view.replicasOf(service.name()).stream()
             .filter(task -> task.desired() == DESIRED_STATE_RUN)
             .sorted(TaskView.OLDEST_FIRST)
             .map(TaskView::template)
@@ -79,6 +80,7 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
         service
             .revisionOf(stable)
             .filter(revision -> service.history().contains(revision) && !revision.getRecovered())
+            .filter(revision -> !ServiceSchedule.isRequested(revision.getSpec()))
             .isPresent();
     return usable && stable != service.template() && !service.current().hasRollback() ? stable : 0;
   }
@@ -136,7 +138,7 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
   public Optional<Instant> promoteTime() {
     if (!waits() || !promotesItself()) return Optional.empty();
     List<TaskView> serving =
-        view.tasksOf(service.name()).stream()
+        view.replicasOf(service.name()).stream()
             .filter(task -> includes(task.slot()) && service.upToDate(task) && task.wanted())
             .filter(task -> task.serving(view) || task.state() == TASK_STATE_COMPLETED)
             .toList();
@@ -167,7 +169,7 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
   public String revisions() {
     Map<Long, Integer> counts = new TreeMap<>(Comparator.reverseOrder());
     counts.putAll(Map.of(service.revision(), 0, stableRevision(), 0));
-    for (TaskView task : view.tasksOf(service.name())) {
+    for (TaskView task : view.replicasOf(service.name())) {
       if (task.serving(view)) counts.merge(asOf(task).revision(), 1, Integer::sum);
     }
     return counts.entrySet().stream()

@@ -7,7 +7,9 @@ import static dev.muster.model.view.RecordKind.ROLLOUT;
 import static dev.muster.model.view.RecordKind.SERVICE;
 
 import dev.muster.api.v1.Dependency;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -15,6 +17,8 @@ import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * Keeps a service's new revision from starting before the dependencies that were deployed with it.
@@ -22,6 +26,8 @@ import java.util.Optional;
  * they are up. If the deploy fails first, the revision is cancelled.
  */
 public final class DependencyGate {
+  private record AwaitingSchedulesKey() implements DerivedCache.CacheKey<List<String>> {}
+
   private DependencyGate() {}
 
   /**
@@ -78,10 +84,31 @@ public final class DependencyGate {
     if (service.removed()
         || !service.current().getCancellation().isEmpty()
         || !awaitsFirstRollout(view, service)) return Optional.empty();
-    return view.tasksOf(service.name()).stream()
+    // Between its runs, a scheduled service has no task to be held.
+    if (ServiceSchedule.of(view, service).isPresent()) {
+      Set<String> names = new TreeSet<>(service.current().getAwaitedTemplatesMap().keySet());
+      return names.isEmpty() || service.stopped()
+          ? Optional.empty()
+          : Optional.of("waiting for " + String.join(", ", names));
+    }
+    return view.replicasOf(service.name()).stream()
         .filter(task -> service.upToDate(task) && task.record().getHeldBy() == CAUSE_DEPENDENCY)
         .map(task -> task.record().getReason())
         .findFirst();
+  }
+
+  /** The services with a schedule whose revision waits for its dependencies. */
+  public static List<String> awaitingSchedules(ClusterView view) {
+    return view.cachedForKind(
+        SERVICE,
+        new AwaitingSchedulesKey(),
+        () ->
+            view.liveServices()
+                .filter(service -> service.heldBack() && !service.stopped())
+                .filter(service -> service.current().getCancellation().isEmpty())
+                .filter(service -> ServiceSchedule.isRequested(service.spec()))
+                .map(ServiceView::name)
+                .toList());
   }
 
   /**
@@ -97,7 +124,7 @@ public final class DependencyGate {
     Optional<RevisionRecord> lastGood =
         view.find(ROLLOUT, service.name())
             .flatMap(rollout -> Rollbacks.lastGood(service, rollout))
-            .filter(revision -> runsOnly(view.tasksOf(service.name()), revision.getTemplate()));
+            .filter(revision -> runsOnly(view.replicasOf(service.name()), revision.getTemplate()));
     String note = "";
     try {
       if (lastGood.isPresent()) {

@@ -54,6 +54,7 @@ public final class DependencyOrder {
   private static boolean mayRun(ClusterView view, ServiceView service) {
     return view.tasksOf(service.name()).stream()
         .filter(task -> task.occupiesNode() && task.desired() != DESIRED_STATE_KILL)
+        .filter(task -> !task.isActiveOneOff())
         .anyMatch(task -> view.hasNode(task.nodeId(), node -> !node.cannotStopTasks()));
   }
 }

@@ -94,7 +94,7 @@ public final class Revisions {
     if (rollout.getState() == ROLLOUT_STATE_PAUSED) return true;
     if (rollout.getGoodTemplate() == service.template()) return false;
     TaskFailureCheck health = ServiceStatus.of(view, service).taskHealth();
-    return view.tasksOf(service.name()).stream()
+    return view.replicasOf(service.name()).stream()
         .filter(service::upToDate)
         .anyMatch(health::hasFailed);
   }

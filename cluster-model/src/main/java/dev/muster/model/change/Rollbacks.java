@@ -140,7 +140,7 @@ public final class Rollbacks {
         .ifPresent(revision -> nodes.putAll(revision.getCompletedSlotsMap()));
     // A slot's newest task decides: a server that once exited with 0 may be running again.
     for (TaskView task :
-        view.tasksOf(service.name()).stream().sorted(TaskView.OLDEST_FIRST).toList()) {
+        view.replicasOf(service.name()).stream().sorted(TaskView.OLDEST_FIRST).toList()) {
       if (task.template() != template) continue;
       if (task.state() == TASK_STATE_COMPLETED) nodes.put(task.slot(), task.nodeId());
       else if (task.status().getAttempts() > 0) nodes.remove(task.slot());

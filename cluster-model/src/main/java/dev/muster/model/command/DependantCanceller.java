@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * Cancels revisions that are still waiting for a dependency when their deploy fails. Otherwise they
@@ -33,6 +34,7 @@ public final class DependantCanceller {
   /** Whether there is anything to {@link #decide}. */
   public boolean hasWork(ClusterView view) {
     return !waitersByStack.isEmpty()
+        || !DependencyGate.awaitingSchedules(view).isEmpty()
         || view.blockedTasks().stream()
             .anyMatch(task -> task.record().getHeldBy() == CAUSE_DEPENDENCY);
   }
@@ -40,8 +42,9 @@ public final class DependantCanceller {
   public void decide(Proposal proposal) {
     ClusterView view = proposal.view();
     Map<String, List<ServiceView>> held =
-        view.blockedTasks().stream()
-            .map(TaskView::service)
+        Stream.concat(
+                view.blockedTasks().stream().map(TaskView::service),
+                DependencyGate.awaitingSchedules(view).stream())
             .distinct()
             .flatMap(name -> view.service(name).stream())
             .filter(service -> DependencyGate.awaited(view, service).isPresent())

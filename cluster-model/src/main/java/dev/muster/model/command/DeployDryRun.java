@@ -14,6 +14,7 @@ import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.TaskAction;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.RunHistory;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.ClusterView;
@@ -83,12 +84,14 @@ public final class DeployDryRun {
 
   private void addToPlan(ServiceView service) {
     Map<Integer, List<TaskView>> before =
-        currentView.tasksOf(service.name()).stream()
+        currentView.replicasOf(service.name()).stream()
             .filter(task -> task.wanted() && task.placed())
             .collect(groupingBy(TaskView::slot));
     ServiceSlots slots = ServiceSlots.of(simulatedView, service);
     for (TaskView task :
-        simulatedView.tasksOf(service.name()).stream().sorted(comparing(TaskView::slot)).toList()) {
+        simulatedView.replicasOf(service.name()).stream()
+            .sorted(comparing(TaskView::slot))
+            .toList()) {
       Optional<TaskView> known = currentView.task(task.id());
       TaskAction action;
       if (task.wanted() && known.filter(TaskView::placed).isEmpty())
@@ -104,6 +107,7 @@ public final class DeployDryRun {
           .setNode(simulatedView.nodeName(task.nodeId()))
           .setReason(task.record().getReason());
     }
+    RunHistory.schedule(simulatedView, service, now).ifPresent(plan::addSchedules);
     ServiceStatus.of(simulatedView, service).problems().stream()
         .filter(ServiceProblem::getCurrent)
         .filter(found -> CauseMessages.isPlacementFailure(found.getProblem().getCause()))

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceProblem;
@@ -13,6 +14,7 @@ import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.NewAgentFeatures;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
@@ -126,6 +128,7 @@ public final class DeployPlanner {
       if (wholeStack && service.stopped())
         StopAndStart.setStopped(proposal, service, /* stopped= */ false, recorder);
     }
+    specs.forEach(this::warnOfScheduledDependencies);
     for (ServiceView service : omitted) {
       if (request.getPrune()) ServiceChanges.markRemoved(proposal, service, recorder);
       else if (!service.removed())
@@ -138,6 +141,20 @@ public final class DeployPlanner {
       response.addAllOpenPorts(
           PortExposure.openPorts(spec, requireNonNull(ports.get(spec.getName()))));
     return response.build();
+  }
+
+  private void warnOfScheduledDependencies(ServiceSpec spec) {
+    for (Dependency dependency : spec.getDependenciesList()) {
+      proposal
+          .find(RecordKind.SERVICE, dependency.getService())
+          .map(ServiceView::new)
+          .filter(other -> ServiceSchedule.of(view, other).isPresent())
+          .ifPresent(
+              other ->
+                  recorder.warn(
+                      "%s depends on %s, which has a schedule, so it waits for none of its runs"
+                          .formatted(spec.getName(), other.name())));
+    }
   }
 
   /** The scheduler avoids such nodes too, but a manager of the last release may yet lead again. */
@@ -194,6 +211,7 @@ public final class DeployPlanner {
           .addAllRevisions(removed.record().getRevisionsList())
           .setFirstRevision(removed.revision() + 1);
       proposal.delete(RecordKind.HISTORY, name);
+      proposal.delete(RecordKind.SCHEDULE, name);
     }
     recorder.created(Revisions.append(proposal, service.build(), draft));
   }
@@ -249,7 +267,7 @@ public final class DeployPlanner {
    */
   private boolean awaitsPin(ServiceView service) {
     return !PinnedImages.isPinned(service.current().getImage())
-        && view.tasksOf(service.name()).stream()
+        && view.replicasOf(service.name()).stream()
             .filter(task -> task.wanted() && service.upToDate(task))
             .noneMatch(task -> CauseMessages.isPullFailure(task.status().getBlockedBy()));
   }

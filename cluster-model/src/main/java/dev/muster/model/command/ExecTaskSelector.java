@@ -25,10 +25,18 @@ public final class ExecTaskSelector {
    * those may be secrets.
    */
   public static ExecStart validate(ExecRequest first) {
+    ExecStart start = validateForRun(first);
+    if (start.getCommandCount() == 0) throw ApiException.invalid("the command is empty");
+    if (start.getReadOnly()) throw ApiException.invalid("only a new task can be made read-only");
+    return start;
+  }
+
+  /** Like {@link #validate}, for a new task, which without a command runs its service's. */
+  public static ExecStart validateForRun(ExecRequest first) {
     ExecStart start = first.getStart();
     if (!first.hasStart()) throw ApiException.invalid("the first request must be a start");
     if (start.getTarget().isEmpty()) throw ApiException.invalid("the target is empty");
-    if (start.getCommandCount() == 0 || start.getCommand(0).isEmpty())
+    if (start.getCommandCount() > 0 && start.getCommand(0).isEmpty())
       throw ApiException.invalid("the command is empty");
     if (start.hasSize() && !start.getTty()) throw ApiException.invalid("a size needs tty");
     if (!start.getWorkingDir().isEmpty() && !start.getWorkingDir().startsWith("/"))
@@ -62,7 +70,10 @@ public final class ExecTaskSelector {
       throw ApiException.invalid(
           "'%s' is a stack; name a task, or a service such as %s"
               .formatted(targetName, target.services().get(0).name()));
-    List<TaskView> tasks = target.tasksOf(view, target.services().get(0));
+    List<TaskView> tasks =
+        target.tasksOf(view, target.services().get(0)).stream()
+            .filter(task -> !task.isOneOff() || target.task().isPresent())
+            .toList();
     Optional<TaskView> running =
         tasks.stream()
             .filter(task -> task.running() && reachable.test(task.nodeId()))

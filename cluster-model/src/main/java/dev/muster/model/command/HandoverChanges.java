@@ -16,6 +16,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.run.ScheduledRuns;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -120,6 +121,7 @@ public final class HandoverChanges {
     if (service.record().getHandover().getStage() != HANDOVER_STAGE_MOVED)
       throw refused(name + " has not moved yet");
     proposal.put(RecordKind.SERVICE, service.record().toBuilder().clearHandover().build());
+    ScheduledRuns.passOver(proposal, name);
     proposal.record(EventBuilders.about(service, EVENT_KIND_SERVICE, "imported", "from Swarm"));
   }
 

@@ -18,6 +18,7 @@ import dev.muster.model.change.Canary;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.restore.ChangesSinceRestore;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
 import dev.muster.model.view.Proposal;
@@ -146,8 +147,10 @@ final class ServiceChangeRecorder {
   }
 
   private ServiceChange.Builder addChange(ServiceView service, ChangeKind kind) {
-    if (kind != CHANGE_KIND_UNCHANGED)
+    if (kind != CHANGE_KIND_UNCHANGED) {
       VolumeValidator.warnings(proposal, service).forEach(this::warn);
+      ServiceSchedule.warnings(proposal.view(), service).forEach(this::warn);
+    }
     long revision = service.revision();
     addGoal(service).setRevision(revision);
     return response

@@ -16,6 +16,7 @@ import dev.muster.model.change.Rollbacks;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -61,6 +62,10 @@ public final class ServiceChanges {
     if (service.global())
       throw ApiException.refused(
           service.name() + " is global: it has a task on every node that fits, and no replicas");
+    if (ServiceSchedule.of(view, service).isPresent())
+      throw ApiException.refused(
+          service.name()
+              + " has a schedule, and no replicas; `muster schedule pause` holds its runs");
     if (service.replicas() == request.getReplicas()) recorder.unchanged(service);
     else
       recorder.updated(
@@ -74,6 +79,9 @@ public final class ServiceChanges {
   public ChangeResponse restart(String name) {
     ServiceView service = requireFullSpec(name);
     if (service.stopped()) throw ApiException.refused(service.stoppedMessage());
+    if (ServiceSchedule.of(view, service).isPresent())
+      throw ApiException.refused(
+          service.name() + " has a schedule, and no replicas; `muster schedule start` runs it now");
     var next = new ServiceView(service.restarted());
     recorder.updated(
         service,

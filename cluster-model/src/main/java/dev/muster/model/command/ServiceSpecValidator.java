@@ -12,6 +12,7 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.change.Canary;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
@@ -53,6 +54,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
   private void service(ServiceSpec service) {
     errors.checkValues(service);
     errors.labels(service.getLabelsMap());
+    ServiceSchedule.errors(service).forEach(error -> errors.check(false, error));
     errors.check(
         Integer.toUnsignedLong(service.getReplicas()) <= InputLimits.REPLICAS,
         "it has more than " + InputLimits.REPLICAS + " replicas");

@@ -8,6 +8,8 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Dependency;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyOrder;
+import dev.muster.model.run.OneOffRuns;
+import dev.muster.model.run.ScheduledRuns;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -74,6 +76,8 @@ public final class StopAndStart {
     if (!stopped) requireNoFailedUpdate(proposal, service);
     ServiceRecord next = service.record().toBuilder().setStopped(stopped).build();
     proposal.put(RecordKind.SERVICE, next);
+    if (stopped) OneOffRuns.stopAll(proposal, service);
+    else ScheduledRuns.passOver(proposal, service.name());
     recorder.stoppedOrStarted(new ServiceView(next));
   }
 

@@ -53,7 +53,7 @@ public record DrainPeriod(Duration min, Duration max) {
   private static boolean hasOtherBackend(ClusterView view, ServiceView service) {
     if (service.replicas() == 0 || service.stopped()) return false;
     List<TaskView> tasks =
-        view.tasksOf(service.name()).stream().filter(task -> !task.finished()).toList();
+        view.replicasOf(service.name()).stream().filter(task -> !task.finished()).toList();
     // A task that moves off its node has its successor start first, whatever the update order.
     boolean hasSuccessor =
         tasks.stream().anyMatch(TaskView::leaving)

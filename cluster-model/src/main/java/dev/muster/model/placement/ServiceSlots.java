@@ -4,6 +4,7 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -27,18 +28,35 @@ import java.util.stream.IntStream;
  */
 public record ServiceSlots(
     NavigableSet<Integer> wanted, Set<Integer> leftAlone, List<String> rejectionReasons) {
+  /** A service that has a schedule, or is stopped, wants none. */
   public static ServiceSlots of(ClusterView view, ServiceView service) {
-    var slots = new ServiceSlots(new TreeSet<>(), new HashSet<>(), new ArrayList<>());
+    ServiceSlots slots = none();
+    if (ServiceSchedule.of(view, service).isPresent()) return slots;
+    if (!service.stopped()) return withReplicas(view, service, service.replicas());
+    slots.leaveCompleted(view.replicasOf(service.name()));
+    return slots;
+  }
+
+  private static ServiceSlots none() {
+    return new ServiceSlots(new TreeSet<>(), new HashSet<>(), new ArrayList<>());
+  }
+
+  /**
+   * The slots that the service would have without a schedule or a stop, and with this many
+   * replicas.
+   */
+  public static ServiceSlots withReplicas(ClusterView view, ServiceView service, int replicas) {
+    ServiceSlots slots = none();
     if (service.removed()) return slots;
-    if (service.stopped()) slots.leaveCompleted(view.tasksOf(service.name()));
-    else if (service.global()) slots.addNodes(view, service);
-    else IntStream.rangeClosed(1, service.replicas()).forEach(slots.wanted::add);
+    if (service.global()) slots.addNodes(view, service);
+    else IntStream.rangeClosed(1, replicas).forEach(slots.wanted::add);
     return slots;
   }
 
   /** Whether the task should be stopped because its slot no longer exists. */
   public boolean isSurplus(TaskView task) {
     return task.wanted()
+        && !task.isRun()
         && !wanted.contains(task.slot())
         && !(task.placed() && leftAlone.contains(task.slot()));
   }
@@ -54,7 +72,7 @@ public record ServiceSlots(
   private void addNodes(ClusterView view, ServiceView service) {
     var nodeFilter = new NodeFilter(service);
     Map<Integer, List<TaskView>> tasks =
-        view.tasksOf(service.name()).stream()
+        view.replicasOf(service.name()).stream()
             .filter(task -> task.wanted() && task.placed())
             .collect(groupingBy(TaskView::slot));
     boolean needsOverlay = NetworkMembership.needsOverlay(view, service);

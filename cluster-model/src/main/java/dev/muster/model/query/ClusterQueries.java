@@ -125,6 +125,7 @@ public final class ClusterQueries {
 
   public ListProblemsResponse problems(String name, Instant now) {
     QueryTarget target = QueryTarget.of(caller, name);
+    target.task().ifPresent(caller::requireOutput);
     List<ServiceProblem> problems = new ArrayList<>();
     for (ServiceView service : target.services())
       problems.addAll(ServiceStatus.of(view, service).explain(target.task(), now));

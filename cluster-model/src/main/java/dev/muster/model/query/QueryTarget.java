@@ -133,7 +133,7 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
             .toList();
     Optional<TaskView> inSlot =
         tasks.stream()
-            .filter(task -> task.name().equals(name + "." + task.id()))
+            .filter(task -> !task.isOneOff() && task.name().equals(name + "." + task.id()))
             .max(TaskView.OLDEST_FIRST);
     if (inSlot.isPresent()) return inSlot;
     List<TaskView> matches = tasks.stream().filter(task -> hasPrefix(task, name)).toList();

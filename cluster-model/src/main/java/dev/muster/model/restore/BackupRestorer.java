@@ -10,6 +10,7 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.command.EncryptionReconciler;
 import dev.muster.model.command.NetworkSettingsChanges;
 import dev.muster.model.command.NodeAdminChanges;
+import dev.muster.model.run.ScheduledRuns;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -45,6 +46,7 @@ public final class BackupRestorer {
    */
   public static void beginGeneration(
       Proposal proposal, String managerId, RestoreChoices choices, String source) {
+    ScheduledRuns.passOverAll(proposal);
     ClusterView view = proposal.view();
     Timestamp now = ProtoTimes.timestamp(proposal.now().truncatedTo(ChronoUnit.SECONDS));
     for (NodeRecord node : view.all(RecordKind.NODE)) {

@@ -102,7 +102,9 @@ public final class RestoreReconciler {
         assignments.getTemplatesList().stream()
             .filter(template -> template.getId().equals(assignment.getTemplateId()))
             .findAny();
-    if (found.isEmpty() || changedSinceRestore(found.get().getService())) return;
+    // A run would be adopted as a replica, and then be restarted for ever.
+    if (found.isEmpty() || found.get().getRun() || changedSinceRestore(found.get().getService()))
+      return;
     Template template = found.get();
     var services = new RevisionRecovery(proposal, assignments);
     ServiceView service = services.recoverService(template, assignment.getSlot());

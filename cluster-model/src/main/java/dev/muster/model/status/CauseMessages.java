@@ -26,6 +26,8 @@ import static dev.muster.api.v1.Cause.CAUSE_PULL_STALLED;
 import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_RATE_LIMITED;
 import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_MISSED;
 import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_STUCK;
 import static dev.muster.api.v1.Cause.CAUSE_TRANSFER_FAILED;
@@ -74,6 +76,8 @@ public final class CauseMessages {
       case CAUSE_COMMAND_REFUSED -> "command refused";
       case CAUSE_PORT_BLOCKED -> "port blocked";
       case CAUSE_NOT_ENCRYPTED -> "not encrypted";
+      case CAUSE_RUN_FAILED -> "last run failed";
+      case CAUSE_RUN_MISSED -> "run missed";
       case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "unknown problem";
     };
   }
@@ -121,6 +125,8 @@ public final class CauseMessages {
           CAUSE_COMMAND_REFUSED,
           CAUSE_PORT_BLOCKED,
           CAUSE_NOT_ENCRYPTED,
+          CAUSE_RUN_FAILED,
+          CAUSE_RUN_MISSED,
           CAUSE_UNSPECIFIED,
           UNRECOGNIZED ->
           false;
@@ -194,6 +200,9 @@ public final class CauseMessages {
               "Allow that port in the hosts' firewalls, and in any between them.";
           case CAUSE_NOT_ENCRYPTED ->
               "Mend that, and the nodes go on to encrypt by themselves. On a link that you trust, run `muster network settings --encryption off`.";
+          case CAUSE_RUN_FAILED, CAUSE_RUN_MISSED ->
+              "`muster runs %s` lists its runs, and `muster schedule start %s` starts one now."
+                  .formatted(service, service);
           case CAUSE_CANCELLED -> "Mend what failed, and deploy again.";
           case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
         };

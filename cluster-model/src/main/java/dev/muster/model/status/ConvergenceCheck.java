@@ -20,9 +20,11 @@ import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.change.Canary;
+import dev.muster.model.change.DependencyGate;
 import dev.muster.model.placement.EvictionReason;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceCondition.Reason;
@@ -149,6 +151,7 @@ final class ConvergenceCheck {
   private ServiceCondition currentCondition() {
     return checkPaused()
         .or(this::checkServiceProblems)
+        .or(this::checkHeldSchedule)
         .or(this::checkBlockedTasks)
         .or(this::checkPulling)
         .or(() -> cleanup.checkStopping(leaving))
@@ -177,6 +180,8 @@ final class ConvergenceCheck {
   }
 
   private boolean exemptFromWait(TaskView task, Instant since) {
+    // Runs come and go by themselves, and only a drain answers for their end.
+    if (task.isRun() && !view.hasNode(task.nodeId(), NodeView::drained)) return true;
     boolean earlier = ProtoTimes.instant(task.record().getDesiredTime()).isBefore(since);
     boolean notAwaited = task.record().getStoppedUnreachable();
     if (cleanup.onUnreachableNode(task)) return earlier || notAwaited;
@@ -186,6 +191,7 @@ final class ConvergenceCheck {
 
   private boolean countsAsReplica(TaskView task) {
     return task.wanted()
+        && !task.isRun()
         && awaitedSlots.contains(task.slot())
         && (anyRevision || service.upToDate(task));
   }
@@ -197,6 +203,15 @@ final class ConvergenceCheck {
     return cleanup
         .checkStopping(leaving.stream().filter(task -> !task.record().hasStuck()).toList())
         .or(() -> Optional.of(Reason.ROLLOUT_PAUSED.with(message)));
+  }
+
+  /** A scheduled service has no replica to show that its revision is held back. */
+  private Optional<ServiceCondition> checkHeldSchedule() {
+    if (anyRevision || ServiceSchedule.of(view, service).isEmpty()) return Optional.empty();
+    String cancellation = service.current().getCancellation();
+    return cancellation.isEmpty()
+        ? DependencyGate.awaited(view, service).map(Reason.AWAITING_DEPENDENCY::with)
+        : Optional.of(Reason.CANCELLED.with(cancellation));
   }
 
   /** Checks for ports that cannot be opened, and for a global service that fits no node. */
@@ -314,6 +329,8 @@ final class ConvergenceCheck {
     var filter = new NodeFilter(service);
 
     for (TaskView task : tasks) {
+      if (task.isRun() && task.active() && view.hasNode(task.nodeId(), NodeView::drained))
+        return Optional.of(Reason.MOVING.with("stopping " + task.name()));
       if (!countsAsReplica(task) || task.finished()) continue;
       String node = view.nodeName(task.nodeId());
       Optional<ServiceView> kept =

@@ -66,7 +66,7 @@ public record LastChangeStatus(Phase phase, String message) {
   /** Whether a rollout that ended at this time is over for good, whatever goes wrong now. */
   public static boolean isPast(ClusterView view, ServiceView service, Instant end, Instant now) {
     return now.isAfter(end.plus(FailureThresholds.BLAME_WINDOW))
-        && view.tasksOf(service.name()).stream()
+        && view.replicasOf(service.name()).stream()
             .noneMatch(task -> task.leaving() && !service.upToDate(task));
   }
 
@@ -90,7 +90,7 @@ public record LastChangeStatus(Phase phase, String message) {
   /** As for a wait, the timeout counts from the last progress, since a rollout may take longer. */
   private static boolean hasProgressed(ClusterView view, ServiceView service, Instant now) {
     Instant since = now.minus(FailureThresholds.DEFAULT_TIMEOUT);
-    return view.tasksOf(service.name()).stream()
+    return view.replicasOf(service.name()).stream()
         .filter(service::upToDate)
         .anyMatch(task -> ProtoTimes.instant(task.status().getFirstRunningTime()).isAfter(since));
   }

@@ -50,7 +50,11 @@ final class RemovalCompletionCheck {
 
   /** Evaluates a service's stop. Tasks on silent nodes are reported last, as for a removal. */
   ServiceCondition checkStop(ServiceView stopped) {
-    List<TaskView> tasks = view.tasksOf(service).stream().filter(task -> !task.finished()).toList();
+    // A command that is still wanted was started after the stop.
+    List<TaskView> tasks =
+        view.tasksOf(service).stream()
+            .filter(task -> !task.finished() && !task.isActiveOneOff())
+            .toList();
     if (tasks.stream().anyMatch(TaskView::wanted))
       return Reason.STOPPING.with(
           DependencyOrder.stopsFirst(view, stopped)
@@ -60,7 +64,14 @@ final class RemovalCompletionCheck {
         .or(this::checkPorts)
         .or(this::checkRoutes)
         .or(() -> checkUnconfirmed(tasks))
-        .orElse(Reason.CONVERGED.with("stopped"));
+        .orElse(Reason.CONVERGED.with("stopped" + commandNote()));
+  }
+
+  /** To follow the word "stopped", which by itself would say that nothing runs. */
+  String commandNote() {
+    return view.runsOf(service).stream().anyMatch(TaskView::isActiveOneOff)
+        ? ", but a one-off command is under way"
+        : "";
   }
 
   /** An unknown condition that names the tasks on unreachable nodes, if there are any. */

@@ -16,6 +16,7 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.RunHistory;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -66,11 +67,16 @@ public final class ServiceProblems {
         view.find(RecordKind.HISTORY, service.name())
             .map(HistoryRecord::getProblemReportsList)
             .orElse(List.of());
-    List<ServiceProblem> problems =
-        new ArrayList<>(taskProblems(view.tasksOf(service.name()), past));
+    // How a user's own command ended says nothing about the service.
+    List<TaskView> tasks =
+        view.tasksOf(service.name()).stream()
+            .filter(task -> !(task.isOneOff() && task.finished()))
+            .toList();
+    List<ServiceProblem> problems = new ArrayList<>(taskProblems(tasks, past));
     problems.addAll(listenerProblems());
     problems.addAll(FirewalledPortMessages.of(view, service));
     problems.addAll(EncryptionMessages.of(view, service));
+    problems.addAll(RunHistory.problems(view, service));
     globalPlacementProblem().ifPresent(problems::add);
     rolloutProblem().ifPresent(problems::add);
     restoreProblem().ifPresent(problems::add);
@@ -113,8 +119,8 @@ public final class ServiceProblems {
               : "removing its last container";
       case TASK_STATE_STOPPING -> "stopping its container";
       case TASK_STATE_COMPLETED -> "exited with code 0";
-      case TASK_STATE_PENDING,
-          TASK_STATE_RUNNING,
+      case TASK_STATE_PENDING -> "waiting for the scheduler";
+      case TASK_STATE_RUNNING,
           TASK_STATE_STOPPED,
           TASK_STATE_FAILED,
           TASK_STATE_LOST,
@@ -151,7 +157,7 @@ public final class ServiceProblems {
   /** Why a global service has no task at all. */
   public Optional<ServiceProblem> globalPlacementProblem() {
     if (service.removed() || service.stopped() || !service.global()) return Optional.empty();
-    ServiceSlots slots = ServiceSlots.of(view, service);
+    ServiceSlots slots = ServiceSlots.withReplicas(view, service, 0);
     if (!slots.wanted().isEmpty()) return Optional.empty();
     return revisionProblem(CAUSE_NO_NODE, NodeFilter.summarizeReasons(slots.rejectionReasons()));
   }
@@ -192,7 +198,7 @@ public final class ServiceProblems {
   }
 
   private Optional<ProblemReport> blockingReport(TaskView task) {
-    if (task.finished()) return task.wanted() ? task.blocker() : Optional.empty();
+    if (task.finished()) return task.wanted() && !task.isRun() ? task.blocker() : Optional.empty();
     TaskRecord record = task.record();
     Optional<ProblemReport> schedulerBlock =
         record.getHeldBy() == CAUSE_UNSPECIFIED

@@ -17,6 +17,8 @@ import dev.muster.api.v1.Rollout;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.change.Canary;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.RunHistory;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.status.ServiceCondition.State;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
@@ -104,7 +106,7 @@ public final class ServiceStatus {
 
   /** The containers that run, including those that drain or stop. Docker's API counts these. */
   public long runningContainers() {
-    return view.tasksOf(service.name()).stream()
+    return view.replicasOf(service.name()).stream()
         .map(task -> task.containerState(view))
         .filter(state -> state == TASK_STATE_RUNNING || state == TASK_STATE_STOPPING)
         .count();
@@ -211,6 +213,8 @@ public final class ServiceStatus {
           + (current.isEmpty() ? "" : "; " + current);
     if (!current.isEmpty()) return current;
     if (service.record().hasHandover()) return "being imported";
+    Optional<String> scheduled = RunHistory.summary(view, service);
+    if (scheduled.isPresent()) return scheduled.get();
     if (!wantedTasks().allMatch(service::upToDate))
       return service.rollingBack() ? "rolling back" : "updating";
     int failures = consecutiveFailures();
@@ -226,8 +230,11 @@ public final class ServiceStatus {
   }
 
   private String stoppedSummary() {
-    if (!view.tasksOf(service.name()).stream().allMatch(TaskView::finished)) return "stopping";
-    return service.global() ? "stopped" : "stopped (replicas: " + service.replicas() + ")";
+    if (!view.tasksOf(service.name()).stream()
+        .allMatch(task -> task.finished() || task.isActiveOneOff())) return "stopping";
+    boolean counted = !service.global() && ServiceSchedule.of(view, service).isEmpty();
+    return (counted ? "stopped (replicas: " + service.replicas() + ")" : "stopped")
+        + new RemovalCompletionCheck(view, service.name()).commandNote();
   }
 
   /** Whether a dependency on this service is met, as it always is if it has no replicas. */
@@ -249,6 +256,6 @@ public final class ServiceStatus {
   }
 
   private Stream<TaskView> wantedTasks() {
-    return view.tasksOf(service.name()).stream().filter(TaskView::wanted);
+    return view.replicasOf(service.name()).stream().filter(TaskView::wanted);
   }
 }

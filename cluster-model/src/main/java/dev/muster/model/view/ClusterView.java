@@ -30,6 +30,8 @@ import org.jspecify.annotations.Nullable;
 public final class ClusterView {
   private record ServiceTasksKey() implements DerivedCache.CacheKey<List<TaskView>> {}
 
+  private record TasksByKindKey(boolean runs) implements DerivedCache.CacheKey<List<TaskView>> {}
+
   private record AllServicesKey() implements DerivedCache.CacheKey<List<ServiceView>> {}
 
   private final List<RecordTable> tables = new ArrayList<>();
@@ -96,8 +98,26 @@ public final class ClusterView {
     return tasks.find(id);
   }
 
+  /** All of the service's tasks: those of its slots, and its runs. */
   public List<TaskView> tasksOf(String service) {
     return taskCache().get(service, new ServiceTasksKey(), () -> tasks.ofService(service));
+  }
+
+  /** The tasks that fill the service's slots, or once did. */
+  public List<TaskView> replicasOf(String service) {
+    return tasksOf(service, /* runs= */ false);
+  }
+
+  public List<TaskView> runsOf(String service) {
+    return tasksOf(service, /* runs= */ true);
+  }
+
+  private List<TaskView> tasksOf(String service, boolean runs) {
+    return taskCache()
+        .get(
+            service,
+            new TasksByKindKey(runs),
+            () -> tasksOf(service).stream().filter(task -> task.isRun() == runs).toList());
   }
 
   /** The node's tasks. An empty id gives the tasks that have no node yet. */
@@ -310,6 +330,7 @@ public final class ClusterView {
       }
     } else if (RecordKind.SERVICE.matches(key)
         || RecordKind.ROLLOUT.matches(key)
+        || RecordKind.SCHEDULE.matches(key)
         || RecordKind.HISTORY.matches(key)) {
       changes.services().add(name);
     } else if (RecordKind.NETWORK.matches(key)) {

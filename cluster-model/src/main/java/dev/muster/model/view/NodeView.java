@@ -1,5 +1,7 @@
 package dev.muster.model.view;
 
+import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+
 import dev.muster.rules.AgentProtocol;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.NodeFacts;
@@ -31,6 +33,10 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
   /** Whether a rotation finished without the node, so that other nodes must not trust it. */
   public boolean lockedOut() {
     return record.getLockedOut();
+  }
+
+  public boolean drained() {
+    return record.getAvailability() == AVAILABILITY_DRAIN;
   }
 
   public NodeFacts facts() {

@@ -29,6 +29,7 @@ import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.PortRecord;
 import dev.muster.store.v1.RolloutRecord;
+import dev.muster.store.v1.ScheduleRecord;
 import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import dev.muster.store.v1.SweepRecord;
@@ -98,6 +99,9 @@ public record RecordKind<T>(
   public static final RecordKind<AuthorityRecord> AUTHORITY =
       of(rotation -> "", Entry::getAuthority, Entry.Builder::setAuthority);
 
+  public static final RecordKind<ScheduleRecord> SCHEDULE =
+      of(ScheduleRecord::getService, Entry::getSchedule, Entry.Builder::setSchedule);
+
   /** Only these kinds are copied to Hazelcast. A kind that may hold a secret must not be listed. */
   private static final List<RecordKind<?>> CACHED =
       List.of(
@@ -107,6 +111,7 @@ public record RecordKind<T>(
           ROLLOUT,
           TASK,
           HISTORY,
+          SCHEDULE,
           NETWORK,
           PORT,
           SWEEP,

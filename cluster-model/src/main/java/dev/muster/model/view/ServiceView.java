@@ -1,19 +1,23 @@
 package dev.muster.model.view;
 
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.rules.ProtoTimes.instant;
 
+import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.HostPathRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
+import dev.muster.store.v1.TaskRecord;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
@@ -144,6 +148,22 @@ public record ServiceView(ServiceRecord record) {
   /** When a user or a rollback last changed the spec. */
   public Instant changeTime() {
     return ProtoTimes.later(instant(current().getCreateTime()), instant(current().getAmendTime()));
+  }
+
+  /** A task of the current revision, with no node and no host ports yet. */
+  public TaskRecord.Builder newTask(String id, int slot, Timestamp time) {
+    return TaskRecord.newBuilder()
+        .setId(id)
+        .setService(name())
+        .setSlot(slot)
+        .setTemplate(template())
+        .setTemplateSince(current().getTemplateSince())
+        .setRestarts(record.getRestarts())
+        .setCreateTime(time)
+        .setDesired(DESIRED_STATE_PREPARE)
+        .setDesiredTime(time)
+        .addAllData(TaskTemplates.writableSources(spec().getTemplate()))
+        .setReservations(spec().getTemplate().getReservations());
   }
 
   public boolean upToDate(TaskView task) {

@@ -2,6 +2,7 @@ package dev.muster.model.view;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_COMMAND;
 import static dev.muster.api.v1.TaskState.TASK_STATE_ASSIGNED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_LOST;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PENDING;
@@ -87,6 +88,25 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
 
   public Instant since() {
     return ProtoTimes.instant(status().getSince());
+  }
+
+  /** Whether the task runs to its end once, beside the service's replicas, and fills no slot. */
+  public boolean isRun() {
+    return record.hasRun();
+  }
+
+  /** Whether the task is a run of a client's own command. */
+  public boolean isOneOff() {
+    return record.getRun().getTrigger() == RUN_TRIGGER_COMMAND;
+  }
+
+  /** Whether the task has neither ended nor been told to stop. */
+  public boolean active() {
+    return wanted() && !finished();
+  }
+
+  public boolean isActiveOneOff() {
+    return isOneOff() && active();
   }
 
   public boolean placed() {

@@ -88,6 +88,18 @@ class RestoreReconcilerTest {
         .containsExactlyInAnyOrder("idle", "web");
   }
 
+  @Test
+  void aRunFromAfterTheBackupDoesNotBecomeAReplica() {
+    restore();
+    NodeInventory.Builder told = ofWeb(1);
+    told.getAssignmentsBuilder().getTemplatesBuilder(0).setRun(true);
+
+    change(proposal -> RestoreReconciler.reconcile(proposal, "early", told.build()));
+
+    assertThat(view.tasksOn("early")).isEmpty();
+    assertThat(view.services()).isEmpty();
+  }
+
   private void restore() {
     change(
         proposal ->

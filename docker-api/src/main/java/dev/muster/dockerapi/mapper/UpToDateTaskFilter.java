@@ -1,14 +1,22 @@
 package dev.muster.dockerapi.mapper;
 
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.LastChangeStatus;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.TaskRecord;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -24,8 +32,11 @@ public final class UpToDateTaskFilter {
     if (service.stopped()) throw new ApiException(ErrorCode.ABORTED, service.stoppedMessage());
     LastChangeStatus lastChange = LastChangeStatus.of(view, service, now);
     var mapper = new DockerTaskMapper(view, service);
-    List<JsonObject> current =
-        ServiceStatus.of(view, service).upToDateTasks().stream().map(mapper::json).toList();
+    List<TaskView> tasks =
+        ServiceSchedule.of(view, service).isPresent() && lastChange.succeeded()
+            ? standIns(view, service)
+            : ServiceStatus.of(view, service).upToDateTasks();
+    List<JsonObject> current = tasks.stream().map(mapper::json).toList();
     boolean job = ServiceSpecs.isJob(service.spec());
     return switch (lastChange.phase()) {
       case FAILED, UNDONE, AWAITING_PROMOTION ->
@@ -41,13 +52,29 @@ public final class UpToDateTaskFilter {
         if (job) yield current;
         if (service.replicas() > 0) yield withOneNotRunning(current, lastChange);
         // When scaling to zero, one running task is enough to keep the client waiting.
-        yield view.tasksOf(service.name()).stream()
+        yield view.replicasOf(service.name()).stream()
             .filter(task -> !task.finished())
             .limit(1)
             .map(task -> withState(mapper.json(task), "running"))
             .toList();
       }
     };
+  }
+
+  /** A scheduled service has no replicas, but the client would wait for ever to count them. */
+  private static List<TaskView> standIns(ClusterView view, ServiceView service) {
+    List<TaskView> tasks = new ArrayList<>();
+    for (int slot : ServiceSlots.withReplicas(view, service, service.replicas()).wanted()) {
+      TaskRecord.Builder task =
+          service.newTask(service.id() + slot, slot, service.current().getCreateTime());
+      view.nodes().stream()
+          .filter(node -> service.global() ? node.record().getNumber() == slot : node.ready())
+          .findFirst()
+          .ifPresent(node -> task.setNodeId(node.id()));
+      task.setDesired(DESIRED_STATE_RUN).getOutcomeBuilder().setState(TASK_STATE_COMPLETED);
+      tasks.add(new TaskView(task.build(), null));
+    }
+    return tasks;
   }
 
   private static List<JsonObject> withOneNotRunning(

@@ -56,9 +56,23 @@ public final class ExecRelay {
       ExecStart start,
       OnDemandStreamReader<ExecRequest> requests,
       ResponseStream<ExecResponse> response) {
-    var relay = new ActiveExec(task, start, requests, response);
+    var first = ExecInput.newBuilder().setStart(start.toBuilder().setTarget(task.id()));
+    return relay(new ActiveExec(task, first.build(), requests, response));
+  }
+
+  /** Like {@link #relay}, with the task's own process, whose container waits to be started. */
+  public Future<Void> attach(
+      TaskView task,
+      ExecStart start,
+      OnDemandStreamReader<ExecRequest> requests,
+      ResponseStream<ExecResponse> response) {
+    var first = ExecInput.newBuilder().setAttach(start.toBuilder().setTarget(task.id()));
+    return relay(new ActiveExec(task, first.build(), requests, response));
+  }
+
+  private Future<Void> relay(ActiveExec relay) {
     sessions
-        .apply(task.nodeId())
+        .apply(relay.task.nodeId())
         .ifPresentOrElse(relay::open, () -> relay.ended.fail("its agent is not connected"));
     return relay.ended.future().recover(cause -> Future.failedFuture(relay.toApiException(cause)));
   }
@@ -83,6 +97,7 @@ public final class ExecRelay {
   private final class ActiveExec {
     private final TaskView task;
     private final String nodeName;
+    private final ExecInput first;
     private final ExecStart start;
     private final OnDemandStreamReader<ExecRequest> requests;
     private final ResponseStream<ExecResponse> response;
@@ -91,12 +106,13 @@ public final class ExecRelay {
 
     ActiveExec(
         TaskView task,
-        ExecStart start,
+        ExecInput first,
         OnDemandStreamReader<ExecRequest> requests,
         ResponseStream<ExecResponse> response) {
       this.task = task;
       this.nodeName = view.nodeName(task.nodeId());
-      this.start = start;
+      this.first = first;
+      this.start = first.hasAttach() ? first.getAttach() : first.getStart();
       this.requests = requests;
       this.response = response;
     }
@@ -131,7 +147,7 @@ public final class ExecRelay {
               .build());
       ExecInput end = ExecInput.newBuilder().setEnd(EndOfInput.getDefaultInstance()).build();
       agent
-          .write(ExecInput.newBuilder().setStart(start.toBuilder().setTarget(task.id())).build())
+          .write(first)
           .compose(sent -> requests.forEach(request -> agent.write(toInput(request))))
           .compose(all -> agent.write(end))
           .onFailure(ended::tryFail);

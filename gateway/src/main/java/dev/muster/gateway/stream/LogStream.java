@@ -85,6 +85,7 @@ public final class LogStream {
     if (request.getTarget().isEmpty())
       throw ApiException.invalid("name a stack, a service or a task");
     QueryTarget target = QueryTarget.of(caller, request.getTarget());
+    target.task().ifPresent(caller::requireOutput);
     var stream = new LogStream(caller, relay, request, response);
     stream.read(target, true);
     if (request.getFollow()) stream.follow(vertx, replica);
@@ -138,7 +139,8 @@ public final class LogStream {
   private void read(QueryTarget target, boolean retry) {
     for (ServiceView service : target.services()) {
       stacks.add(service.stack());
-      List<TaskView> tasks = target.tasksOf(view, service);
+      List<TaskView> tasks =
+          target.tasksOf(view, service).stream().filter(caller::seesOutput).toList();
       Map<Integer, Future<Void>> endedInSlot = new HashMap<>();
       for (TaskView task : tasks) {
         TaskSource known = sources.get(task.id());

@@ -57,6 +57,8 @@ final class ContainerCreateRequest {
     addPorts(template.getHostPortsList(), request, hostConfig);
     addMounts(plan, hostConfig);
     CreateRequestSettings.addTo(request, task);
+    // The end of the client's input is to be the end of the command's.
+    if (template.getAttached()) request.put("StdinOnce", task.getContainer().getStdinOpen());
     CreateRequestNetworks.add(plan, request, hostConfig);
     return request;
   }

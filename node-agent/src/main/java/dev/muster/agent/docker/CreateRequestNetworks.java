@@ -49,7 +49,8 @@ final class CreateRequestNetworks {
     if (!leasedAddress.isEmpty())
       return withAddress(leasedAddress)
           .put("MacAddress", DesiredKernelNetwork.hardwareAddress(leasedAddress));
-    if (ObjectNames.ENGINE_NETWORKS.contains(network.getNetwork())) return new JsonObject();
+    if (plan.template().getRun() || ObjectNames.ENGINE_NETWORKS.contains(network.getNetwork()))
+      return new JsonObject();
     Set<String> aliases = new LinkedHashSet<>(List.of(plan.template().getService()));
     aliases.addAll(network.getAliasesList());
     return withAddress(network.getAddress()).put("Aliases", List.copyOf(aliases));

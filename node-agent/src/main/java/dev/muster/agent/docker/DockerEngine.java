@@ -9,6 +9,7 @@ import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerEngine.AttachedStreams;
 import dev.muster.agent.engine.ContainerEngine.EngineStream;
 import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineInventory;
@@ -217,7 +218,23 @@ public final class DockerEngine implements ContainerEngine {
   @Override
   public ExecSession exec(
       String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
-    return new DockerExecSession(context, docker, executor, launches, containerId, start, sink);
+    var streams = new ProcessStreams(context, docker, executor, start, sink);
+    return new DockerExecSession(docker, launches, containerId, start, streams);
+  }
+
+  @Override
+  public Future<AttachedStreams> attach(
+      String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
+    var streams = new ProcessStreams(context, docker, executor, start, sink);
+    String action = "/attach?stream=1&stdout=1&stderr=1&stdin=" + start.getStdin();
+    return launches
+        .run(
+            "attach to the container", () -> streams.open("/containers/" + containerId, action, ""))
+        .onFailure(cause -> streams.close())
+        .map(
+            opened ->
+                new AttachedStreams(
+                    streams.read(first -> {}, () -> true), streams::send, streams::close));
   }
 
   @Override

@@ -169,11 +169,10 @@ public final class EngineConnection implements DockerHttpClient {
    *
    * @param onOpen gets the socket before anything is sent, and must see that it is closed
    */
-  void upgrade(String path, JsonObject body, Consumer<RawEngineSocket> onOpen) throws IOException {
+  void upgrade(String path, String json, Consumer<RawEngineSocket> onOpen) throws IOException {
     var socket =
         RawEngineSocket.open(config.getDockerHost(), config.getSSLConfig(), CONNECT_TIMEOUT);
     onOpen.accept(socket);
-    String json = body.encode();
     List<String> lines =
         List.of(
             "POST " + path + " HTTP/1.1",

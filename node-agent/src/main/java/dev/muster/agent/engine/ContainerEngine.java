@@ -6,6 +6,7 @@ import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.SwarmEngine;
+import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
@@ -75,11 +76,22 @@ public interface ContainerEngine {
   /** Runs a command in a running container, and streams its output at the sink's pace. */
   ExecSession exec(String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink);
 
+  /**
+   * Connects to the streams of a container's own process. Succeeds once none of its output can be
+   * missed, so that the container may be started.
+   */
+  Future<AttachedStreams> attach(
+      String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink);
+
   /** Ends all calls. Containers keep running. */
   void close();
 
   /** A stream from the engine. Running {@code cancel} ends it. */
   record EngineStream(Future<Void> ended, Runnable cancel) {}
+
+  /** A container's streams. The parts are those of an {@link ExecSession}, without an exit code. */
+  record AttachedStreams(
+      Future<?> outputEnded, Function<ExecInput, Future<Void>> input, Runnable close) {}
 
   /** Selects the lines later than {@code after}, and of these at most the last {@code tail}. */
   record LogQuery(boolean follow, OptionalInt tail, Instant after) {}

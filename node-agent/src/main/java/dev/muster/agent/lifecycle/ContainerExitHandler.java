@@ -29,6 +29,7 @@ final class ContainerExitHandler {
   /** A container that runs this long resets the task's failure count. */
   static final Duration FAILURE_RESET_TIME = Duration.ofSeconds(30);
 
+  private static final String ENGINE_WENT_DOWN = "its container went down with the engine";
   private static final Duration INITIAL_BACKOFF = Duration.ofSeconds(1);
   private static final Duration MAX_BACKOFF = Duration.ofMinutes(1);
 
@@ -50,7 +51,9 @@ final class ContainerExitHandler {
     }
     ObservedContainer.Exit exit = container.exit().get();
     if (exit.time().isBefore(details.engineStart())) {
-      onEngineRestarted(task);
+      // A run's work may be half done, so only its restart policy may begin it again.
+      if (template.getRun()) endAttempt(task, template, problem(CAUSE_EXITED, ENGINE_WENT_DOWN));
+      else onEngineRestarted(task);
       return;
     }
     // The engine also sets the out-of-memory flag when the kernel killed only a child process.
@@ -80,8 +83,7 @@ final class ContainerExitHandler {
   private static void onEngineRestarted(TaskCheckpointBuilder task) {
     StopSequence.begin(task);
     if (task.status().getBlockedBy() == CAUSE_ENGINE_UNAVAILABLE) return;
-    task.recordProblem(
-        problem(CAUSE_ENGINE_UNAVAILABLE, "its container went down with the engine"));
+    task.recordProblem(problem(CAUSE_ENGINE_UNAVAILABLE, ENGINE_WENT_DOWN));
   }
 
   private static void endAttempt(

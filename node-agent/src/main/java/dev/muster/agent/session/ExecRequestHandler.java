@@ -17,7 +17,10 @@ import io.vertx.core.Future;
 import io.vertx.core.streams.WriteStream;
 import java.util.Optional;
 
-/** Serves one exec request: runs the command in a task's container, and relays its streams. */
+/**
+ * Serves one exec request: runs the command in a task's container, or attaches to the task's own
+ * process, and relays its streams.
+ */
 final class ExecRequestHandler {
   private final NodeWorkloadManager workload;
   private final WriteStream<ExecOutput> out;
@@ -44,19 +47,49 @@ final class ExecRequestHandler {
   }
 
   private Future<Void> readStart(OnDemandStreamReader<ExecInput> in) {
-    return in.next().compose(first -> run(first.orElseThrow().getStart(), in));
+    return in.next()
+        .map(first -> first.orElseThrow())
+        .compose(
+            first -> first.hasAttach() ? attach(first.getAttach(), in) : run(first.getStart(), in));
   }
 
   /** Runs until the gateway ends its side, since hanging up first could lose the last output. */
   private Future<Void> run(ExecStart start, OnDemandStreamReader<ExecInput> in) {
     Optional<ObservedContainer> container =
         workload.task(start.getTarget()).flatMap(TaskRunner::startedContainer);
-    if (container.isEmpty() || !container.get().isRunning()) {
-      out.write(ExecOutput.newBuilder().setRefusal("its container is not running").build());
-      return in.forEach(unwanted -> Future.succeededFuture());
-    }
-    ExecSession session =
-        workload.engine().exec(container.get().id(), start, output -> out.write(wrap(output)));
+    if (container.isEmpty() || !container.get().isRunning())
+      return refuse("its container is not running", in);
+    return relay(workload.engine().exec(container.get().id(), start, this::send), start, in);
+  }
+
+  private Future<Void> attach(ExecStart start, OnDemandStreamReader<ExecInput> in) {
+    Optional<TaskRunner> task = workload.task(start.getTarget());
+    String containerId = task.flatMap(TaskRunner::containerAwaitingClient).orElse("");
+    if (containerId.isEmpty()) return refuse("its container does not wait for a client", in);
+    return workload
+        .engine()
+        .attach(containerId, start, this::send)
+        .compose(
+            streams -> {
+              var session = new AttachedSession(task.orElseThrow(), streams);
+              // A client that has left meanwhile must not have its command started.
+              if (!finished.isComplete()) task.orElseThrow().onAttached(containerId);
+              return relay(session, start, in);
+            },
+            cause -> refuse(EngineException.toEngineError(cause).message(), in));
+  }
+
+  private Future<Void> refuse(String reason, OnDemandStreamReader<ExecInput> in) {
+    out.write(ExecOutput.newBuilder().setRefusal(reason).build());
+    return in.forEach(unwanted -> Future.succeededFuture());
+  }
+
+  private Future<Void> send(ExecResponse output) {
+    return out.write(wrap(output));
+  }
+
+  private Future<Void> relay(
+      ExecSession session, ExecStart start, OnDemandStreamReader<ExecInput> in) {
     finished.onComplete(done -> session.close());
     session.exitCode().onComplete(outcome -> out.write(finalMessage(outcome)));
     if (!start.hasSize()) return in.forEach(session::sendInput);

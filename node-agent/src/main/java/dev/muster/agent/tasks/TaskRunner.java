@@ -59,6 +59,7 @@ public final class TaskRunner {
 
   private Optional<ObservedContainer> container = Optional.empty();
   private String imageReference = "";
+  private String attachedContainerId = "";
   private Instant retryTime = Instant.MIN;
   private boolean stale = true;
   private boolean busy;
@@ -129,6 +130,25 @@ public final class TaskRunner {
     return container.filter(found -> found.state() != ObservedContainer.State.CREATED);
   }
 
+  /** The id of the task's container, while that waits for a client to attach before it starts. */
+  public Optional<String> containerAwaitingClient() {
+    return container
+        .filter(found -> plan.template().getAttached())
+        .filter(found -> found.state() == ObservedContainer.State.CREATED)
+        .map(ObservedContainer::id)
+        .filter(containerId -> !containerId.equals(attachedContainerId));
+  }
+
+  /** Lets the container start, now that none of its output can be lost. */
+  public void onAttached(String containerId) {
+    attachedContainerId = containerId;
+    wake();
+  }
+
+  public TaskStatus status() {
+    return checkpoint.getStatus();
+  }
+
   /** Whether the task will get no further container. */
   public boolean isFinished() {
     return closed || TaskStates.isFinal(checkpoint.getStatus().getState());
@@ -154,7 +174,9 @@ public final class TaskRunner {
     // Do not save before EXAMINE: until then, the status shows an exited container as running.
     if (!transition.action().equals(Optional.of(ContainerAction.EXAMINE)))
       save(transition.checkpoint());
-    container.filter(ObservedContainer::isRunning).ifPresentOrElse(this::route, this::cutTraffic);
+    container
+        .filter(found -> found.isRunning() && !plan.template().getRun())
+        .ifPresentOrElse(this::route, this::cutTraffic);
     // The start itself decides for a container that is only created.
     if (container.isEmpty() || startedContainer().isPresent())
       shared
@@ -164,7 +186,11 @@ public final class TaskRunner {
     transition.wakeTime().ifPresent(this::wakeAt);
     if (transition.action().equals(Optional.of(ContainerAction.START)) && awaitsHostPorts())
       timer = shared.context().owner().setTimer(PORT_POLL_INTERVAL.toMillis(), fired -> wake());
-    else transition.action().ifPresent(this::act);
+    else
+      transition
+          .action()
+          .filter(action -> action != ContainerAction.START || containerAwaitingClient().isEmpty())
+          .ifPresent(this::act);
   }
 
   /** A start that fails would cost a new container and a delay, while the port refuses clients. */

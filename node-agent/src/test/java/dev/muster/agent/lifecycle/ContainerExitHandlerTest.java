@@ -10,6 +10,7 @@ import dev.muster.api.v1.RestartCondition;
 import dev.muster.api.v1.RestartPolicy;
 import dev.muster.api.v1.TaskState;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.TaskStates;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -124,5 +125,19 @@ class ContainerExitHandlerTest {
     task.running().container = null;
     assertThat(task.settle()).containsExactly(CREATE, START);
     assertThat(task.problem(CAUSE_EXITED).getMessage()).contains("removed");
+  }
+
+  @Test
+  void aRunThatWentDownWithItsEngineIsNotBegunAgain() {
+    var run = new TaskLifecycleFixture();
+    run.template
+        .setRun(true)
+        .getRestartPolicyBuilder()
+        .setCondition(RestartCondition.RESTART_CONDITION_NONE);
+    run.running().engineStart = run.now.plusSeconds(1);
+
+    assertThat(run.crashes()).doesNotContain(ContainerAction.CREATE);
+    assertThat(run.status().getState()).isEqualTo(TaskState.TASK_STATE_FAILED);
+    assertThat(TaskStates.exitCode(run.status())).isEmpty();
   }
 }

@@ -18,6 +18,7 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.DrainPeriod;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.Runs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.status.ProblemAggregator;
 import dev.muster.model.status.ServiceProblems;
@@ -34,13 +35,16 @@ import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RunRecord;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -50,6 +54,7 @@ import java.util.stream.Stream;
 final class TaskSweep {
   // Limits the size of one batch. The rest follows as soon as the batch is committed.
   private static final int MAX_ACTIONS_PER_BATCH = 1_000;
+  private static final int RUNS_KEPT = 10;
   private static final String SERVICE_REMOVED = "its service was removed";
 
   private final Proposal proposal;
@@ -58,6 +63,7 @@ final class TaskSweep {
   private final Optional<ServiceView> service;
   private final ReaperConfig config;
   private final List<TaskView> history = new ArrayList<>();
+  private final List<TaskView> endedRuns = new ArrayList<>();
   private final List<TaskView> collected = new ArrayList<>();
   private int actions;
 
@@ -79,6 +85,7 @@ final class TaskSweep {
     }
     if (present.isPresent()) {
       trimHistory(present.get());
+      trimRuns();
       saveHistory(present.get());
     } else if (collected.size() == tasks.size()) {
       collectService();
@@ -93,8 +100,11 @@ final class TaskSweep {
       case DEADLINE -> killIfOverdue(task);
       case SETTLE -> recordOutcome(task);
       case WRITE_OFF -> markLost(task);
-      case COLLECT ->
-          collect(task, owner == ServiceState.REMOVED ? SERVICE_REMOVED : "it never ran");
+      case COLLECT -> {
+        if (owner == ServiceState.REMOVED) collect(task, SERVICE_REMOVED);
+        else if (task.isRun()) endedRuns.add(task);
+        else collect(task, "it never ran");
+      }
     }
   }
 
@@ -159,10 +169,14 @@ final class TaskSweep {
   private void recordOutcome(TaskView task) {
     if (task.record().hasOutcome()) {
       // A completed or failed task that is still wanted keeps its slot, so it is not run again.
-      if (!task.wanted()) history.add(task);
+      if (!task.wanted()) (task.isRun() ? endedRuns : history).add(task);
       return;
     }
     withdrawIfNeverStarted(task);
+    if (task.isRun()) {
+      recordEndOfRun(task);
+      return;
+    }
     boolean stoppedByNode = task.wanted() && task.state() == TASK_STATE_STOPPED;
     TaskRecord.Builder settled =
         stoppedByNode
@@ -172,6 +186,35 @@ final class TaskSweep {
         settled.setOutcome(task.status()),
         ReaperAction.TASK_SETTLED,
         TaskStates.displayName(task.state()));
+  }
+
+  /** A run keeps no slot, so it is history as soon as it has ended. */
+  private void recordEndOfRun(TaskView task) {
+    String end = Runs.describeEnd(task);
+    TaskRecord.Builder settled =
+        task.wanted() ? withDesired(task, DESIRED_STATE_STOP, end) : task.record().toBuilder();
+    write(
+        settled.setReason(end).setOutcome(task.status()),
+        ReaperAction.TASK_SETTLED,
+        TaskStates.displayName(task.state()));
+    if (!task.record().getRun().getSuperseded())
+      proposal.record(
+          Runs.event(view, task.record(), TaskStates.displayName(Runs.state(task)), end));
+  }
+
+  /** Commands and a schedule's runs are counted apart, so that neither pushes the other out. */
+  private void trimRuns() {
+    endedRuns.sort(comparing(TaskView::since).thenComparing(TaskView::id).reversed());
+    int commands = 0;
+    Set<Long> numbers = new HashSet<>();
+    for (TaskView task : endedRuns) {
+      if (actions >= MAX_ACTIONS_PER_BATCH) return;
+      RunRecord run = task.record().getRun();
+      if (numbers.size() < RUNS_KEPT && !task.isOneOff()) numbers.add(run.getNumber());
+      boolean kept = task.isOneOff() ? commands++ < RUNS_KEPT : numbers.contains(run.getNumber());
+      if (run.getSuperseded()) collect(task, "it never ran");
+      else if (!kept) collect(task, "it is beyond the history limit");
+    }
   }
 
   private void withdrawIfNeverStarted(TaskView task) {
@@ -207,7 +250,9 @@ final class TaskSweep {
     HistoryRecord old =
         view.find(RecordKind.HISTORY, name).orElse(HistoryRecord.getDefaultInstance());
     List<ProblemHistoryEntry> entries = new ArrayList<>(old.getProblemReportsList());
-    collected.forEach(task -> entries.addAll(ProblemAggregator.of(view, present, task)));
+    collected.stream()
+        .filter(task -> !task.isOneOff())
+        .forEach(task -> entries.addAll(ProblemAggregator.of(view, present, task)));
     long attempts =
         old.getAttempts() + collected.stream().mapToLong(task -> task.status().getAttempts()).sum();
     proposal.put(
@@ -220,7 +265,7 @@ final class TaskSweep {
   }
 
   private void collectService() {
-    Stream.of(RecordKind.SERVICE, RecordKind.ROLLOUT, RecordKind.HISTORY)
+    Stream.of(RecordKind.SERVICE, RecordKind.ROLLOUT, RecordKind.HISTORY, RecordKind.SCHEDULE)
         .forEach(kind -> proposal.delete(kind, name));
     DataClaims.deleteUnnamed(proposal, name);
     String action = ReaperAction.SERVICE_COLLECTED.word();

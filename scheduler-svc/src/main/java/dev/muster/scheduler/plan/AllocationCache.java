@@ -116,10 +116,11 @@ final class AllocationCache implements IncrementalTotal {
 
     /** Whether the task is outdated, and its slot's next task is placed on another node. */
     boolean isSuperseded(TaskRecord task) {
-      if (service.isEmpty() || service.get().upToDate(new TaskView(task, null))) return false;
+      if (task.hasRun() || service.isEmpty() || service.get().upToDate(new TaskView(task, null)))
+        return false;
       if (bySlot == null)
         bySlot =
-            view.tasksOf(task.getService()).stream()
+            view.replicasOf(task.getService()).stream()
                 .filter(next -> next.wanted() && next.placed() && service.get().upToDate(next))
                 .collect(groupingBy(TaskView::slot));
       return bySlot.getOrDefault(task.getSlot(), List.of()).stream()

@@ -68,8 +68,10 @@ final class CapacityCheck {
       if (port.isPresent()) return Optional.of(new Conflict(other, port.get()));
     }
     List<TaskRecord> siblings =
-        others.stream().filter(other -> other.getService().equals(task.getService())).toList();
-    if (maxPerNode > 0 && siblings.size() >= maxPerNode)
+        others.stream()
+            .filter(other -> !other.hasRun() && other.getService().equals(task.getService()))
+            .toList();
+    if (maxPerNode > 0 && !task.hasRun() && siblings.size() >= maxPerNode)
       return firstToLeave(siblings, "the node's last place under max_replicas_per_node");
     Resources reserved = TaskTemplates.totalReservations(others);
     return view.node(nodeId)

@@ -229,7 +229,7 @@ final class Colocation {
         tasksBySlot.computeIfAbsent(
             name,
             first ->
-                view.tasksOf(name).stream()
+                view.replicasOf(name).stream()
                     .filter(task -> task.wanted() && task.placed())
                     .collect(groupingBy(task -> partner.global() ? 0 : task.slot())));
     return bySlot.getOrDefault(

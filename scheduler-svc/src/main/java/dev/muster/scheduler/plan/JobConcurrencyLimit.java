@@ -18,7 +18,7 @@ final class JobConcurrencyLimit {
   JobConcurrencyLimit(ClusterView view, ServiceView service) {
     limit = ServiceSpecs.maxConcurrent(service.spec());
     if (limit.isEmpty()) return;
-    view.tasksOf(service.name()).stream()
+    view.replicasOf(service.name()).stream()
         .filter(task -> !task.finished() && !task.record().getStoppedUnreachable())
         .forEach(task -> activeSlots.add(task.slot()));
   }

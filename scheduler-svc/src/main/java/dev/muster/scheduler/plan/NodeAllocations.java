@@ -12,10 +12,11 @@ import java.util.TreeMap;
  * has one claim, with the larger of their reservations.
  */
 final class NodeAllocations {
-  /** Identifies the claim of one slot of one service. */
+  /** Identifies the claim of one slot of one service. A run has a claim of its own, by its id. */
   record SlotClaim(String service, int slot) {
     static SlotClaim of(TaskRecord task) {
-      return new SlotClaim(task.getService(), task.getSlot());
+      return new SlotClaim(
+          task.hasRun() ? "run/" + task.getId() : task.getService(), task.getSlot());
     }
   }
 
@@ -41,7 +42,7 @@ final class NodeAllocations {
             .putAllGeneric(largerCounts(before, task.getReservations()))
             .build();
     claimsByService
-        .computeIfAbsent(task.getService(), first -> new TreeMap<>())
+        .computeIfAbsent(SlotClaim.of(task).service(), first -> new TreeMap<>())
         .put(task.getSlot(), larger);
     claimedTotal.add(larger, 1);
     if (task.getHostPortsCount() > 0) withHostPorts.put(task.getId(), task);
@@ -49,11 +50,12 @@ final class NodeAllocations {
 
   /** Releases the claim of the task's slot. The task's host ports stay held. */
   void releaseClaim(TaskRecord task) {
-    Map<Integer, Resources> claims = claimsByService.get(task.getService());
+    String owner = SlotClaim.of(task).service();
+    Map<Integer, Resources> claims = claimsByService.get(owner);
     Resources reserved = claims == null ? null : claims.remove(task.getSlot());
     if (claims == null || reserved == null) return;
     claimedTotal.add(reserved, -1);
-    if (claims.isEmpty()) claimsByService.remove(task.getService());
+    if (claims.isEmpty()) claimsByService.remove(owner);
   }
 
   /** Removes an added task, with its host ports and its slot's claim. */

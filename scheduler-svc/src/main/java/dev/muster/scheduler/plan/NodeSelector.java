@@ -196,6 +196,7 @@ final class NodeSelector {
             && slot.oldTask().filter(old -> old.nodeId().equals(node.id())).isEmpty();
     return serviceRejections
         .computeIfAbsent(node.id(), id -> serviceRejectionReason(node))
+        .or(() -> task.hasRun() ? cannotTakeRuns(node) : Optional.empty())
         .or(() -> paused ? Optional.of("it is paused") : Optional.empty())
         .or(() -> beingLeft ? Optional.of("the task is moving off it") : Optional.empty())
         .or(() -> colocation.rejectionReason(node.id(), slot.number()))
@@ -250,6 +251,12 @@ final class NodeSelector {
                 .anyMatch(
                     mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());
     return needsMore ? Optional.of("its agent must be upgraded first") : Optional.empty();
+  }
+
+  private static Optional<String> cannotTakeRuns(NodeView node) {
+    return node.lacks(AgentProtocol.Feature.RUNS)
+        ? Optional.of("its agent must be upgraded first")
+        : Optional.empty();
   }
 
   private Optional<String> outdatedEngine(NodeView node) {

@@ -1,6 +1,5 @@
 package dev.muster.scheduler.plan;
 
-import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
@@ -24,6 +23,7 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.change.Rollbacks;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceStatus;
@@ -138,8 +138,13 @@ final class RolloutReconciler {
       Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
     if (running && finishBatch() && dependency.isEmpty()) beginBatch();
     if (running && startFirst()) noteStopFirstFallback();
+    // A scheduled service has no slot to prove its revision, which is good once it may run.
+    boolean scheduled = ServiceSchedule.of(view, service).isPresent();
+    if (scheduled && !service.heldBack()) rollout.setGoodTemplate(rollout.getTemplate());
     boolean settled =
-        rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::isSettled);
+        rollout.getState() != ROLLOUT_STATE_COMPLETED
+            && !(scheduled && service.heldBack())
+            && slots.stream().allMatch(this::isSettled);
     boolean promoted = false;
     if (settled && canary().isEmpty()) complete();
     else if (settled && running) promoted = awaitPromotion();
@@ -366,9 +371,8 @@ final class RolloutReconciler {
 
   /** The first unmet dependency. A dependency that should have no tasks counts as met. */
   private Optional<TaskStartBlocker> firstUnmetDependency() {
-    String cancellation = service.current().getCancellation();
-    if (!cancellation.isEmpty())
-      return Optional.of(new TaskStartBlocker(CAUSE_CANCELLED, cancellation, ""));
+    Optional<TaskStartBlocker> cancelled = TaskStartBlocker.ifCancelled(service);
+    if (cancelled.isPresent()) return cancelled;
     return dependencies()
         .filter(this::blocks)
         .findFirst()

@@ -7,9 +7,13 @@ import static dev.muster.model.view.RecordKind.SERVICE;
 
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.change.Canary;
+import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.DependencyOrder;
 import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.Runs;
+import dev.muster.model.run.ScheduledRuns;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
@@ -63,10 +67,17 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
           .filter(service -> service.stack().equals(stack) && Canary.isRequested(service.spec()))
           .forEach(service -> services.add(service.name()));
     }
+    services.addAll(DependencyGate.awaitingSchedules(view));
     // A stopped service that still has tasks may be waiting for its dependants.
     for (String name : stoppedServices(view)) {
       if (view.tasksOf(name).stream().anyMatch(task -> task.wanted() && !task.finished()))
         services.add(name);
+    }
+    // swarm-cronjob may have come or gone.
+    if (!changes.names(SERVICE).isEmpty()) {
+      for (ServiceView service : view.services()) {
+        if (ServiceSchedule.hasCronjobLabels(service.spec())) services.add(service.name());
+      }
     }
     view.blockedTasks().forEach(task -> services.add(task.service()));
     // A change on a node may free what a prepared task needs.
@@ -94,20 +105,29 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
 
   private void decide(ServiceView service, Proposal proposal) {
     proposal.relyOn(SERVICE, service.name());
+    ScheduledRuns.advance(proposal, service, random);
+    // The rest reads tasks from the view, which must first show those that a due time has changed.
+    if (!proposal.isEmpty()) return;
     if (service.stopped()) {
       RolloutReconciler.interrupt(proposal, service);
       if (DependencyOrder.stopsFirst(proposal.view(), service).isPresent()) return;
     }
-    List<TaskView> tasks = proposal.view().tasksOf(service.name());
+    List<TaskView> tasks = proposal.view().replicasOf(service.name());
     var addresses = new AddressAllocator(proposal, service);
     var colocation = new Colocation(proposal, service);
     var taskWriter = new TaskRecordWriter(proposal, service, addresses, colocation, random);
     ServiceSlots serviceSlots = ServiceSlots.of(proposal.view(), service);
     for (TaskView task : tasks) {
       if (taskWriter.batchHasRoom() && serviceSlots.isSurplus(task))
-        taskWriter.stop(task, surplusReason(service));
+        taskWriter.stop(task, surplusReason(proposal.view(), service));
     }
-    if (service.removed() || service.stopped() || pinImage(service, tasks, proposal)) return;
+    if (service.stopped()) {
+      // A stopped service still takes one-off commands. They wait for no dependency.
+      new RunReconciler(proposal, service, taskWriter, TaskStartBlocker.ifCancelled(service))
+          .decide();
+      return;
+    }
+    if (service.removed() || pinImage(service, proposal)) return;
     // Its tasks must go where Swarm's are, which is not known yet.
     if (Handovers.isBefore(service, HANDOVER_STAGE_PREPARING)) return;
 
@@ -123,6 +143,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
             .map(held -> slots.stream().filter(slot -> held.includes(slot.number())).toList())
             .orElse(slots);
     new SlotReconciler(proposal, service, rolled, progress.get(), taskWriter).decide();
+    new RunReconciler(proposal, service, taskWriter, progress.get().dependency()).decide();
     if (canary.isPresent() && !taskWriter.hasWritten())
       keepOtherSlots(proposal, progress.get(), slots, serviceSlots);
     else addresses.addPermanentMembers();
@@ -184,9 +205,10 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     return stopped;
   }
 
-  private static String surplusReason(ServiceView service) {
+  private static String surplusReason(ClusterView view, ServiceView service) {
     if (service.removed()) return "its service was removed";
-    if (service.stopped()) return "its service was stopped";
+    if (service.stopped()) return Runs.SERVICE_STOPPED;
+    if (ServiceSchedule.of(view, service).isPresent()) return "its service now runs on a schedule";
     return service.global()
         ? "its node is no longer one of its service's"
         : "its service was scaled down";
@@ -196,11 +218,11 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
    * Pins an image that the deploy could not resolve to the first one that a node pulled, so that
    * all replicas run the same image and a later deploy can tell whether the tag has moved.
    */
-  private static boolean pinImage(ServiceView service, List<TaskView> tasks, Proposal proposal) {
+  private static boolean pinImage(ServiceView service, Proposal proposal) {
     if (PinnedImages.isPinned(service.current().getImage())) return false;
     long template = service.template();
     Optional<PinnedImage> seen =
-        tasks.stream()
+        proposal.view().tasksOf(service.name()).stream()
             .filter(service::upToDate)
             .map(task -> task.status().getImage())
             .filter(PinnedImages::isPinned)

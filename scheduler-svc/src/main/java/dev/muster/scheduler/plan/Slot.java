@@ -47,7 +47,7 @@ record Slot(
   static List<Slot> all(Proposal proposal, ServiceView service, ServiceSlots slots) {
     var evictions = new EvictionReason.Finder(proposal.view(), service, proposal::hasReached);
     Map<Integer, List<TaskView>> bySlot =
-        proposal.view().tasksOf(service.name()).stream()
+        proposal.view().replicasOf(service.name()).stream()
             .collect(groupingBy(TaskView::slot, toCollection(ArrayList::new)));
     bySlot.values().forEach(tasks -> tasks.sort(TaskView.OLDEST_FIRST));
     return slots.wanted().stream()

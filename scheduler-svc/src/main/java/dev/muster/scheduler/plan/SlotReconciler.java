@@ -61,7 +61,7 @@ final class SlotReconciler {
     awaitedTaskIds =
         view.blockedTasks().stream()
             .map(TaskView::record)
-            .filter(task -> awaitedServices.contains(task.getService()))
+            .filter(task -> !task.hasRun() && awaitedServices.contains(task.getService()))
             .map(TaskRecord::getAwaitedTask)
             .collect(toSet());
     anySlotDown = slots.stream().anyMatch(Slot::isBetweenTasks);

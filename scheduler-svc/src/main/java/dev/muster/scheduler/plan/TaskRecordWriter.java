@@ -9,7 +9,7 @@ import static dev.muster.model.change.EventBuilders.taskEvent;
 
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.Handovers;
-import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.run.Runs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -18,11 +18,13 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PublishedPorts;
-import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskBindings;
 import dev.muster.store.v1.TaskRecord;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
 
 /** Creates, places, starts and stops one service's tasks in the proposal, with events. */
 final class TaskRecordWriter {
@@ -38,6 +40,7 @@ final class TaskRecordWriter {
   private final Colocation colocation;
   private final NodeSelector selector;
   private final RandomGenerator random;
+  private final List<TaskRecord> startedWriters = new ArrayList<>();
   private int written;
 
   TaskRecordWriter(
@@ -66,22 +69,16 @@ final class TaskRecordWriter {
     return written > 0;
   }
 
+  String newId() {
+    return ObjectNames.newId(random);
+  }
+
   /** A new task of the current revision, not yet placed or saved. */
   TaskRecord newTask(Slot slot) {
-    RevisionRecord revision = service.current();
-    return TaskRecord.newBuilder()
-        .setId(ObjectNames.newId(random))
-        .setService(service.name())
-        .setSlot(slot.number())
-        .setTemplate(revision.getTemplate())
-        .setTemplateSince(revision.getTemplateSince())
-        .setRestarts(service.record().getRestarts())
-        .setCreateTime(proposal.timestamp())
-        .setDesired(DESIRED_STATE_PREPARE)
-        .setDesiredTime(proposal.timestamp())
-        .addAllHostPorts(revision.getPortsList().stream().filter(PublishedPorts::hostMode).toList())
-        .addAllData(TaskTemplates.writableSources(revision.getSpec().getTemplate()))
-        .setReservations(revision.getSpec().getTemplate().getReservations())
+    return service
+        .newTask(newId(), slot.number(), proposal.timestamp())
+        .addAllHostPorts(
+            service.current().getPortsList().stream().filter(PublishedPorts::hostMode).toList())
         .build();
   }
 
@@ -115,14 +112,17 @@ final class TaskRecordWriter {
     allocations.add(
         node.id(), placed.setNodeId(node.id()).setDesiredTime(proposal.timestamp()).build());
     addresses.recordPlacement(node);
-    DataClaims.claim(proposal, service, placed.build());
+    // A run that only reads, or whose data may be lost, must not move its replica's claim.
+    if (!task.hasRun() || (task.getDataCount() > 0 && !DataClaims.isDisposable(service.spec())))
+      DataClaims.claim(proposal, service, placed.build());
     proposal.relyOn(RecordKind.NODE, node.id());
     return placed.build();
   }
 
   /** Why the placed task cannot start on its node right now. */
   Optional<TaskStartBlocker> blockedReason(TaskRecord task) {
-    Optional<TaskView> writer = SlotDataAffinity.lastWriter(view, service, task);
+    Optional<TaskView> writer =
+        SlotDataAffinity.lastWriter(view, service, task).or(() -> writerBeside(task));
     if (writer.isPresent())
       return Optional.of(TaskStartBlocker.forWriter(view, writer.get(), task));
     Optional<CapacityCheck.Conflict> conflict = capacity.findConflict(task.getNodeId(), task);
@@ -132,6 +132,18 @@ final class TaskRecordWriter {
         .shortageReason(task.getNodeId())
         .map(message -> new TaskStartBlocker(CAUSE_NO_ADDRESS, message, ""))
         .or(() -> colocation.blockedReason(task));
+  }
+
+  /** A task that may be writing the same data, where one of the two is a run. */
+  private Optional<TaskView> writerBeside(TaskRecord task) {
+    if (task.getDataCount() == 0 || view.runsOf(service.name()).isEmpty()) return Optional.empty();
+    Stream<TaskView> earlier =
+        view.tasksOf(service.name()).stream()
+            .filter(other -> other.occupiesNode() && other.desired() != DESIRED_STATE_PREPARE)
+            .filter(other -> !other.record().getStoppedUnreachable());
+    return Stream.concat(earlier, startedWriters.stream().map(other -> new TaskView(other, null)))
+        .filter(other -> Runs.wouldShareData(service, task, other.record()))
+        .findFirst();
   }
 
   /** The resource, held by the old task, that keeps its successor from starting beside it. */
@@ -151,6 +163,8 @@ final class TaskRecordWriter {
     colocation.bind(task, bindings);
     Handovers.slot(service, task.getSlot())
         .ifPresent(inherited -> bindings.putAllAdoptedVolumes(inherited.getUnnamedVolumesMap()));
+    if (task.getRun().getCommand().getReadOnly())
+      bindings.getVolumesBuilderList().forEach(mount -> mount.setReadOnly(true));
     TaskRecord running =
         task.toBuilder()
             .setDesired(DESIRED_STATE_RUN)
@@ -163,6 +177,7 @@ final class TaskRecordWriter {
     if (bindings.build().getSerializedSize() > 0)
       running = running.toBuilder().setBindings(bindings).build();
     capacity.recordStart(running);
+    if (running.getDataCount() > 0) startedWriters.add(running);
     save(running);
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.scheduler.plan;
 
+import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
@@ -8,9 +9,11 @@ import dev.muster.api.v1.Cause;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.TaskRecord;
+import java.util.Optional;
 
 /**
  * Why a task that has a node may not run yet.
@@ -22,6 +25,12 @@ record TaskStartBlocker(Cause cause, String message, String awaits) {
   static final TaskStartBlocker AWAITING_TURN = new TaskStartBlocker(CAUSE_UNSPECIFIED, "", "");
   static final TaskStartBlocker AWAITING_IMPORT =
       new TaskStartBlocker(CAUSE_UNSPECIFIED, "waiting for `muster import swarm` to start it", "");
+
+  static Optional<TaskStartBlocker> ifCancelled(ServiceView service) {
+    return Optional.of(service.current().getCancellation())
+        .filter(cancellation -> !cancellation.isEmpty())
+        .map(cancellation -> new TaskStartBlocker(CAUSE_CANCELLED, cancellation, ""));
+  }
 
   static TaskStartBlocker untilStopped(TaskRecord other) {
     String name = ObjectNames.task(other.getService(), other.getSlot(), other.getId());

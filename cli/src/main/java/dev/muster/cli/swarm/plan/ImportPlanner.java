@@ -121,7 +121,10 @@ public final class ImportPlanner {
   }
 
   private static boolean areTied(Source one, Source other) {
+    // Wherever swarm-cronjob is alone, its services would miss their times or run out of turn.
     return unit(one).equals(unit(other))
+        || one.schedules(other)
+        || other.schedules(one)
         || one.networks().stream()
             .anyMatch(
                 name ->
@@ -140,7 +143,8 @@ public final class ImportPlanner {
     unnamed.removeAll(named);
     if (!named.isEmpty() && !unnamed.isEmpty())
       obstacles.add(
-          "they share a network, and move only together: also name " + String.join(", ", unnamed));
+          "they share a network or swarm-cronjob, and move only together: also name "
+              + String.join(", ", unnamed));
     moves.forEach(move -> notes.addAll(move.notes()));
     moves.forEach(move -> obstacles.addAll(move.obstacles()));
     List<SwarmNetwork> networks =

@@ -63,6 +63,7 @@ public final class MoveStateMachine {
         .or(() -> await(move -> isActive(move) && !move.source().parked(), this::portsNotCarried))
         .or(() -> step(Action.PARK, move -> isActive(move) && !move.source().parked()))
         .or(() -> await(MoveStateMachine::isActive, this::runningInSwarm))
+        .or(() -> await(ServiceMove::onlyRunsWhenDue, this::runningInSwarm))
         .or(() -> await(move -> true, move -> unhealthy(move).or(() -> portsNotBound(move))))
         .orElseGet(() -> new MoveStep(Action.COMMIT, group.services(), "", true));
   }

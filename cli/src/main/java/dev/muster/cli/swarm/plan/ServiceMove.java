@@ -53,6 +53,11 @@ public record ServiceMove(
     return source.name();
   }
 
+  /** Swarm keeps such a service's due times until it has moved, and Muster those after that. */
+  boolean onlyRunsWhenDue() {
+    return method == Method.IDLE && source.hasSchedule();
+  }
+
   /** The id of Swarm's service, from the result of {@link #fingerprint}. */
   public static String sourceId(Handover handover) {
     return handover.getSource().replaceFirst("/.*", "");
@@ -60,7 +65,14 @@ public record ServiceMove(
 
   /** Names the source, and changes when it does in a way that would make Muster's copy wrong. */
   public String fingerprint() {
-    var text = new StringBuilder(source.spec().toString()).append(method);
+    SwarmService.Builder lasting = source.spec().toBuilder();
+    // swarm-cronjob starts a run by changing these.
+    if (onlyRunsWhenDue()) {
+      lasting.getTaskTemplateBuilder().clearForceUpdate();
+      if (lasting.getMode().hasReplicated())
+        lasting.getModeBuilder().getReplicatedBuilder().clearReplicas();
+    }
+    var text = new StringBuilder(lasting.build().toString()).append(method);
     if (method == Method.STOP_FIRST)
       slots.forEach(
           slot ->

@@ -79,7 +79,7 @@ public final class ServiceMovePlanner {
     boolean watchesCluster = ServiceSpecs.bindSources(spec).stream().anyMatch(SOCKETS::contains);
     checkName();
     checkSettled(spec);
-    running.forEach(slot -> checkNode(spec, slot.nodeId(), method));
+    if (method != Method.IDLE) running.forEach(slot -> checkNode(spec, slot.nodeId(), method));
     checkMounts(spec);
     if (method == Method.STOP_FIRST) checkStoppable();
     noteDifferences(spec, watchesCluster);
@@ -169,7 +169,7 @@ public final class ServiceMovePlanner {
   }
 
   private Method method(ServiceSpec spec, List<String> data) {
-    if (running.isEmpty()) return Method.IDLE;
+    if (running.isEmpty() || onlyRunsWhenDue(spec)) return Method.IDLE;
     // It may be a scheduler or a queue's only reader, and no port suffers from the pause.
     boolean neverTwice =
         ServiceSpecs.stopsBeforeMoving(spec) && running.size() == 1 && spec.getPortsCount() == 0;
@@ -181,6 +181,14 @@ public final class ServiceMovePlanner {
         : Method.START_FIRST;
   }
 
+  /** A server that swarm-cronjob merely restarts moves like any other, along with swarm-cronjob. */
+  private boolean onlyRunsWhenDue(ServiceSpec spec) {
+    String restarts = source.spec().getTaskTemplate().getRestartPolicy().getCondition();
+    boolean ends = ServiceSpecs.isJob(spec) || Set.of("none", "on-failure").contains(restarts);
+    return source.hasSchedule()
+        && (ends || swarm.services().stream().noneMatch(other -> other.schedules(source)));
+  }
+
   private void checkName() {
     if (muster.service(source.name()).filter(found -> !found.hasHandover()).isPresent())
       obstacles.add(about("Muster has a service of that name already"));
@@ -189,6 +197,12 @@ public final class ServiceMovePlanner {
   /** A service that is not healthy in Swarm would only be stopped, waited for, and sent back. */
   private void checkSettled(ServiceSpec spec) {
     if (source.parking().isPresent()) return;
+    // Once Muster has the slots, a run that Swarm starts is only waited for.
+    if (onlyRunsWhenDue(spec)
+        && muster
+            .service(source.name())
+            .filter(copy -> copy.getHandover().getStageValue() > 0)
+            .isPresent()) return;
     List<SourceTask> tasks = swarm.tasksOf(source);
     long up =
         tasks.stream().filter(task -> task.wanted() && task.state().equals("running")).count();
@@ -196,6 +210,10 @@ public final class ServiceMovePlanner {
     long wanted = ServiceSpecs.isGlobal(spec) ? slots.size() : ServiceSpecs.replicas(spec);
     if (ServiceSpecs.isJob(spec) && tasks.stream().anyMatch(SourceTask::wanted))
       obstacles.add(about("the job is running; wait until it has completed"));
+    else if (onlyRunsWhenDue(spec) && !running.isEmpty())
+      obstacles.add(
+          about(
+              "it has a schedule, and a task of it runs; wait until that has ended, or scale it to 0"));
     else if (source.updating())
       obstacles.add(
           about("its update in Swarm is running or paused; let it complete, or roll it back"));

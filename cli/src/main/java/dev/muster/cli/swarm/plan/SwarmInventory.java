@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.FileKind;
 import dev.muster.dockerapi.spec.SwarmSpecReader;
+import dev.muster.model.run.ServiceSchedule;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.SwarmContainer;
 import dev.muster.store.v1.SwarmFile;
@@ -64,6 +65,16 @@ public record SwarmInventory(
 
     public boolean parked() {
       return parking.filter(found -> !found.returning()).isPresent();
+    }
+
+    boolean hasSchedule() {
+      return ServiceSchedule.isRequested(spec.getLabelsMap());
+    }
+
+    /** Whether this is swarm-cronjob, and starts the other's runs. */
+    boolean schedules(Source other) {
+      return ServiceSchedule.isCronjobImage(spec.getTaskTemplate().getContainerSpec().getImage())
+          && ServiceSchedule.hasCronjobLabels(other.spec().getLabelsMap());
     }
 
     public List<String> networks() {

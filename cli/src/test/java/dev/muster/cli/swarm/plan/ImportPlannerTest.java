@@ -13,6 +13,7 @@ import dev.muster.cli.swarm.plan.SwarmInventory.SourceFile;
 import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.SwarmFile;
 import dev.muster.store.v1.SwarmNetwork;
+import dev.muster.store.v1.SwarmService;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -221,6 +222,24 @@ class ImportPlannerTest {
             .build());
 
     assertThat(new ImportPlanner(world.swarm(), world.muster()).stranded()).containsExactly("db");
+  }
+
+  @Test
+  void swarmCronjobMovesWithItsServicesAndNotDuringARun() {
+    world.service(
+        "job",
+        "{'Labels':{'swarm.cronjob.enable':'true','swarm.cronjob.schedule':'* * * * *'},'TaskTemplate':{'RestartPolicy':{'Condition':'none'}}}",
+        "a");
+    world.service("cron", "{}", "a");
+    SwarmService.Builder cron = world.sources.get("cron").spec().toBuilder();
+    cron.getTaskTemplateBuilder().getContainerSpecBuilder().setImage("crazymax/swarm-cronjob:1");
+    world.sources.put(
+        "cron",
+        new SwarmInventory.Source(
+            "cron", cron.build(), List.of(), List.of(), false, Optional.empty()));
+
+    assertThat(world.plan().groups()).extracting(MoveGroup::name).containsExactly("cron, job");
+    assertThat(obstacles()).contains("job: it has a schedule, and a task of it runs");
   }
 
   private ServiceMove move() {

@@ -145,6 +145,24 @@ class MoveStateMachineTest {
     assertThat(world.machine().back().reason()).contains("b has left Muster");
   }
 
+  @Test
+  void aRunThatSwarmStartsDuringTheMoveIsWaitedForAndNotRepeated() {
+    String job =
+        "{'Labels':{'swarm.cronjob.enable':'true','swarm.cronjob.schedule':'* * * * *'},'TaskTemplate':{'ForceUpdate':%d,'RestartPolicy':{'Condition':'none'}}}";
+    world = new ModelClusters();
+    world.service("job", job.formatted(1));
+    assertThat(runForward(2)).containsExactly("CREATE [job]", "PREPARE [job]");
+    world.copyStates.clear();
+    world.copies.put("job", world.copies.get("job").toBuilder().setWanted(0).build());
+
+    world.service("job", job.formatted(2), "a");
+    assertThat(runForward(MAX_STEPS)).containsExactly("START [job]", "TAKE_PORTS [job]");
+    world.sourceTasks.clear();
+    world.task("job", 1, "a", "shutdown", "complete");
+
+    assertThat(runForward(MAX_STEPS)).containsExactly("COMMIT [job]");
+  }
+
   private static ModelClusters shop() {
     var world = new ModelClusters();
     world.service("shop_api", "{}", "a");
