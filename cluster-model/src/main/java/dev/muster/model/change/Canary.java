@@ -1,6 +1,5 @@
 package dev.muster.model.change;
 
-import dev.muster.store.v1.DeployRecord;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
@@ -22,6 +21,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.Durations;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.DeployRecord;
 import dev.muster.store.v1.DeployedService;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RollbackRecord;
