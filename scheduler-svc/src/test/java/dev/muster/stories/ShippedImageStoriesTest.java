@@ -167,6 +167,11 @@ class ShippedImageStoriesTest {
   }
 
   @Test
+  void aMissingImageIsBuiltWhereNoRegistryHasEverAnswered() {
+    assertThat(wanted(missing(), problem(CAUSE_REGISTRY_UNREACHABLE))).containsExactly("shop_web");
+  }
+
+  @Test
   void aMissingImageIsBuiltOnceItsRegistryHasLostIt() {
     deploy("", null, PUSHED);
 

@@ -167,8 +167,10 @@ record LocalImageChoice(
     if (!currentPin.getDigest().isEmpty())
       return replies.stream()
           .anyMatch(reply -> reply.getProblem().getCause() == CAUSE_IMAGE_NOT_FOUND);
+    // A registry that gives no answer has never served this image, as on hosts with no way out.
     return registryLacksIt(replies)
-        || (PinnedImages.isPinned(other) && other.getDigest().isEmpty());
+        || (other.getDigest().isEmpty()
+            && (PinnedImages.isPinned(other) || rejection == CAUSE_UNSPECIFIED));
   }
 
   /** Whether the pin is the client's image, or a node knows that it has the same content. */
