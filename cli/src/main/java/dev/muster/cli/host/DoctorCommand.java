@@ -9,6 +9,7 @@ import dev.muster.api.v1.NetworkSettingsStatus;
 import dev.muster.api.v1.Node;
 import dev.muster.cli.BaseCommand;
 import dev.muster.cli.CommandException;
+import dev.muster.cli.HomeLocator;
 import dev.muster.cli.client.ClientConfig;
 import dev.muster.cli.client.CredentialVariable;
 import dev.muster.cli.client.GatewayClient;
@@ -17,6 +18,8 @@ import dev.muster.cli.host.CheckFinding.Check;
 import dev.muster.cli.host.CheckFinding.Level;
 import dev.muster.rest.ApiRoute;
 import dev.muster.trust.Pem;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -105,12 +108,32 @@ final class DoctorCommand extends BaseCommand implements Runnable {
     String name = facts.text("name");
     if (facts.installedKind().isPresent() && !facts.text("uid").equals("0"))
       throw failure("only root can check the service on this host. Use sudo.");
+    Path home = environment.homes().nodeHome();
+    if (facts.installedKind().isEmpty()
+        && Files.exists(home.resolve("format"))
+        && !Files.exists(home.resolve(HomeLocator.STOPPED_DEMO_FILE))) {
+      checkNodeWithoutService(name, facts, home);
+      return;
+    }
     if (!facts.isManager() || !facts.isServiceActive()) {
       checkHost(name, facts, Optional.empty());
       return;
     }
     var gateway = new GatewayClient(environment, environment::printErr);
     checkHost(name, facts, network(gateway));
+    checkThroughManager(name, gateway);
+  }
+
+  /** A node of {@code muster up} has its own engine and ports, which the host's facts lack. */
+  private void checkNodeWithoutService(String name, HostFacts facts, Path home) {
+    boolean isManager = Files.exists(home.resolve("tls/admin.key"));
+    var checks =
+        new HostChecks(facts, isManager, facts.settings(), HostChecks.likelyNetwork(facts));
+    add(name, checks.withoutService());
+    if (isManager) checkThroughManager(name, new GatewayClient(environment, environment::printErr));
+  }
+
+  private void checkThroughManager(String name, GatewayClient gateway) {
     try {
       Cluster cluster = gateway.cluster();
       for (Node node : cluster.getNodesList()) add(node.getName(), reported(node));

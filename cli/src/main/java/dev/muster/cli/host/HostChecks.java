@@ -62,6 +62,15 @@ public record HostChecks(
         .toList();
   }
 
+  /** The checks that hold for a node that is not the service. */
+  List<CheckFinding> withoutService() {
+    String skipped =
+        "this node is no service, so its engine and ports are left to `muster node ls`";
+    return Stream.of(List.of(ok(Check.SERVICE, skipped)), tools(), firewall(), clock(), disk(facts))
+        .flatMap(List::stream)
+        .toList();
+  }
+
   /** Whether the service runs, which only a host that has joined is asked. */
   List<CheckFinding> service() {
     if (facts.wasRemoved())
