@@ -205,6 +205,15 @@ class ImportIT {
                 .stdout())
         .isEmpty();
 
+    assertThat(cluster.muster("history", "shop").succeeded().stdout())
+        .containsPattern("(?m)^1 .* import ")
+        .doesNotContainPattern("(?m)^2 ");
+    assertThat(cluster.muster("rollback", "shop").exited(1).stderr()).contains("no deploy to undo");
+
+    assertThat(cluster.muster("doctor").stdout())
+        .contains("the managers have a quorum")
+        .doesNotContain("is taken by");
+
     List<Task> imported = cluster.rest().tasks("shop");
     new DockerCli(manager).run("stack deploy -c " + file + " shop");
     assertThat(cluster.rest().services())

@@ -147,6 +147,11 @@ final class ImportSwarmCommand extends BaseClientCommand {
   /** Throws unless the group has moved, since whatever stopped it may stop the next one too. */
   private void move(GroupMover.Clusters clusters, MoveGroup group) {
     Optional<String> wentBack;
+    String interrupted =
+        "\nthe import of %s is unfinished, and what it has stopped stays down.\nRun `muster import swarm` again now to resume."
+            .formatted(group.name());
+    var onInterrupt = new Thread(() -> environment.printErr(interrupted));
+    Runtime.getRuntime().addShutdownHook(onInterrupt);
     try {
       wentBack = new GroupMover(environment, clusters, group, timeout).run();
     } catch (GroupMover.LeftBetweenException stuck) {
@@ -156,6 +161,8 @@ final class ImportSwarmCommand extends BaseClientCommand {
           ExitCode.UNKNOWN,
           "the import of %s is unfinished: %s\nRun `muster import swarm` again to resume."
               .formatted(group.name(), stuck.getMessage()));
+    } finally {
+      Runtime.getRuntime().removeShutdownHook(onInterrupt);
     }
     if (wentBack.isPresent()) {
       outcomes.put(group.name(), JsonObject.of("outcome", "returned", "reason", wentBack.get()));

@@ -43,6 +43,8 @@ public final class DeployHistoryRecorder {
   // identify a deploy, since a tool may keep it open for days.
   private static final Duration MAX_CALL_GAP = Duration.ofMinutes(1);
 
+  private static final String IMPORT = "import";
+
   private DeployHistoryRecorder() {}
 
   /**
@@ -55,8 +57,12 @@ public final class DeployHistoryRecorder {
     Goal.Builder goal = Goal.newBuilder().setService(service).setSince(proposal.timestamp());
     if (after.removed()) goal.setRemoved(true);
     else goal.setRevision(after.revision()).setStopped(after.stopped());
-    var deploy = DeployRecord.newBuilder().setAction("docker").setUndoable(true).addGoals(goal);
-    append(proposal, after.stack(), deploy.setConnection(connection));
+    var deploy = DeployRecord.newBuilder().addGoals(goal);
+    // An import is one entry however long it takes. To undo it would remove services that Swarm no
+    // longer has.
+    if (after.record().hasHandover()) deploy.setAction(IMPORT).setConnection(IMPORT);
+    else deploy.setAction("docker").setUndoable(true).setConnection(connection);
+    append(proposal, after.stack(), deploy);
   }
 
   /**
@@ -206,7 +212,8 @@ public final class DeployHistoryRecorder {
       Proposal proposal, DeployRecord deploy, String connection, List<String> services) {
     return !connection.isEmpty()
         && connection.equals(deploy.getConnection())
-        && proposal.now().isBefore(ProtoTimes.instant(deploy.getTime()).plus(MAX_CALL_GAP))
+        && (deploy.getAction().equals(IMPORT)
+            || proposal.now().isBefore(ProtoTimes.instant(deploy.getTime()).plus(MAX_CALL_GAP)))
         && deploy.getChangesList().stream()
             .noneMatch(change -> services.contains(change.getService()));
   }

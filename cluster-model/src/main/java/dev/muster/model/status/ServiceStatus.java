@@ -185,13 +185,17 @@ public final class ServiceStatus {
             .setCause(done ? CAUSE_STOPPED : CAUSE_NOT_DONE)
             .setMessage(done ? "a user has stopped it" : condition.message())
             .build();
-    ServiceProblem unfinished =
+    ServiceProblem.Builder unfinished =
         ServiceProblems.describe(service.name(), problem)
             .setCurrent(true)
             .setRevision(service.revision())
-            .setImage(service.spec().getTemplate().getImage())
-            .build();
-    return Stream.concat(known.stream(), Stream.of(unfinished)).toList();
+            .setImage(service.spec().getTemplate().getImage());
+    // Muster itself is trying nothing in these two.
+    if (service.record().hasHandover())
+      unfinished.setAdvice("If `muster import swarm` is no longer running, run it again.");
+    else if (condition.state() == State.CANARY)
+      unfinished.setAdvice("Go on with `muster promote`, or back with `muster rollback`.");
+    return Stream.concat(known.stream(), Stream.of(unfinished.build())).toList();
   }
 
   /** A few words on why the service is not simply running as specified; empty when it is. */
