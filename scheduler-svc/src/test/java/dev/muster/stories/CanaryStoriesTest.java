@@ -154,6 +154,27 @@ class CanaryStoriesTest {
     assertThat(tags()).containsExactly("v1", "v1", "v2");
   }
 
+  @ParameterizedTest
+  @CsvSource({"crash, v1", "missing, v1", "v2, v2"})
+  void itPromotesItselfOnlyOnceTheRestOfItsDeployHasRolledOut(String added, String others) {
+    String file =
+        """
+        services:
+          web: {image: 'app:%s', deploy: {replicas: 3, labels: {muster.canary: 1, muster.promote-after: 10s}}}
+          slow: {image: 'app:%1$s', deploy: {update_config: {monitor: 2m}}}
+        """;
+    done(cluster.await(cluster.deploy("shop", file.formatted("v1"))));
+
+    ChangeResponse update =
+        cluster.deploy("shop", file.formatted("v2") + "  added: {image: 'app:" + added + "'}");
+    cluster.pass(Duration.ofMinutes(1));
+    assertThat(why()).contains("It is not promoted until shop_");
+    cluster.await(update);
+    cluster.pass(Duration.ofMinutes(5));
+
+    assertThat(tags()).containsExactly(others, others, "v2");
+  }
+
   @Test
   void aFailedCanaryDoesNotGrowWithItsService() {
     done(cluster.await(deploy("v1", TIMED)));

@@ -1,5 +1,6 @@
 package dev.muster.cli.query;
 
+import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_DONE;
 import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 
 import dev.muster.api.v1.ListDeploysRequest;
@@ -49,6 +50,8 @@ final class HistoryCommand extends BaseClientCommand {
       text.add(rows.next());
       Stream.concat(deploy.getChangesList().stream(), deploy.getMessage().lines())
           .forEach(line -> text.add("  " + escapeSingleLine(line)));
+      if (deploy.getOutcome() == DEPLOY_OUTCOME_DONE && !deploy.getObstacle().isEmpty())
+        text.add("  no rollback can return here: " + escapeSingleLine(deploy.getObstacle()));
     }
     return text.toString();
   }

@@ -26,13 +26,17 @@ class ReleaseCommandsTest extends ClientTest {
         message(
             ListDeploysResponse.getDefaultInstance(),
             """
-            {'deploys': [{'number': 7, 'time': '2030-01-31T12:00:00Z', 'actor': 'ci', 'action': 'deploy',
+            {'deploys': [{'number': 6, 'time': '2030-01-30T12:00:00Z', 'actor': 'ci', 'action': 'deploy',
+              'outcome': 'DEPLOY_OUTCOME_DONE', 'obstacle': 'revision 1 of shop_web is no longer kept'},
+             {'number': 7, 'time': '2030-01-31T12:00:00Z', 'actor': 'ci', 'action': 'deploy',
               'outcome': 'DEPLOY_OUTCOME_FAILED', 'changes': ['shop_web: removed'], 'message': 'shop_db: crashed'}]}"""));
 
     assertThat(cluster.run("history", "shop").out())
         .isEqualTo(
             """
             DEPLOY  TIME                  BY  ACTION  OUTCOME
+            6       2030-01-30T12:00:00Z  ci  deploy  done
+              no rollback can return here: revision 1 of shop_web is no longer kept
             7       2030-01-31T12:00:00Z  ci  deploy  failed
               shop_web: removed
               shop_db: crashed

@@ -1,15 +1,11 @@
 package dev.muster.model.change;
 
-import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
-import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static java.time.temporal.ChronoUnit.SECONDS;
 import static java.util.stream.Collectors.joining;
 
-import dev.muster.api.v1.Goal;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.run.ServiceSchedule;
@@ -21,10 +17,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.Durations;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.DeployRecord;
-import dev.muster.store.v1.DeployedService;
 import dev.muster.store.v1.RevisionRecord;
-import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
 import java.time.Duration;
 import java.time.Instant;
@@ -130,13 +123,17 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
   public boolean promotesItself() {
     return trial(service.spec()).isPresent()
         && rollout.getCanarySlotsCount() > 0
-        && !deployFailed()
-        && !deployForgotten();
+        && !deploy().failed()
+        && !deploy().forgotten();
   }
 
-  /** When it promotes itself. The time counts only while every canary is known to serve. */
+  /**
+   * When it promotes itself. The time counts only while every canary is known to serve, and is not
+   * up while the rest of its deploy may still fail.
+   */
   public Optional<Instant> promoteTime() {
-    if (!waits() || !promotesItself()) return Optional.empty();
+    if (!waits() || !promotesItself() || deploy().unfinishedService().isPresent())
+      return Optional.empty();
     List<TaskView> serving =
         view.replicasOf(service.name()).stream()
             .filter(task -> includes(task.slot()) && service.upToDate(task) && task.wanted())
@@ -186,10 +183,15 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
           promoteTime()
               .map(
                   time -> "If nothing fails, it is promoted at " + time.truncatedTo(SECONDS) + ". ")
+              .or(
+                  () ->
+                      deploy()
+                          .unfinishedService()
+                          .map(other -> "It is not promoted until " + other + " has rolled out. "))
               .orElse("Its time counts once every canary serves. ");
-    else if (trial(service.spec()).isPresent() && deployFailed())
+    else if (trial(service.spec()).isPresent() && deploy().failed())
       waits += "Its deploy has failed, so it does not promote itself. ";
-    else if (trial(service.spec()).isPresent() && deployForgotten())
+    else if (trial(service.spec()).isPresent() && deploy().forgotten())
       waits += "Its deploy is no longer in the history, so it does not promote itself. ";
     return waits
         + "`muster promote "
@@ -213,43 +215,7 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
     return Durations.parse(ServiceSpecs.labelValue(spec, MusterLabels.PROMOTE_AFTER));
   }
 
-  /** Whether the last deploy that asked for this template has failed, or is bound to. */
-  private boolean deployFailed() {
-    return DeployHistory.of(view, service.stack()).deploys().stream()
-        .filter(deploy -> !deploy.getRollback())
-        .filter(deploy -> deploy.getServicesList().stream().anyMatch(this::requestsThis))
-        .reduce((older, newer) -> newer)
-        .filter(
-            deploy ->
-                deploy.getOutcome() == DEPLOY_OUTCOME_FAILED
-                    || (deploy.getOutcome() == DEPLOY_OUTCOME_UNSPECIFIED
-                        && deploy.getGoalsList().stream().anyMatch(this::hasFailed)))
-        .isPresent();
-  }
-
-  /** Whether later deploys have pushed it out of the history, so that it may have failed. */
-  private boolean deployForgotten() {
-    List<DeployRecord> kept = DeployHistory.of(view, service.stack()).deploys();
-    if (kept.isEmpty() || kept.get(0).getNumber() == 1) return false;
-    Instant created = ProtoTimes.instant(service.current().getCreateTime());
-    return ProtoTimes.instant(kept.get(0).getTime()).isAfter(created)
-        && kept.stream()
-            .flatMap(deploy -> deploy.getServicesList().stream())
-            .noneMatch(this::requestsThis);
-  }
-
-  private boolean requestsThis(DeployedService deployed) {
-    return deployed.getRequested()
-        && deployed.getId().equals(service.id())
-        && deployed.getRevision() >= service.current().getTemplateSince();
-  }
-
-  /** A deploy gets its outcome only once its other services are at rest, which may take long. */
-  private boolean hasFailed(Goal goal) {
-    ServiceView other = view.liveService(goal.getService()).orElse(null);
-    if (other == null) return false;
-    RollbackRecord rollback = other.current().getRollback();
-    return (!rollback.getFailure().isEmpty() && rollback.getFromRevision() >= goal.getRevision())
-        || other.rollout(view).filter(its -> its.getState() == ROLLOUT_STATE_PAUSED).isPresent();
+  private CanaryDeploy deploy() {
+    return new CanaryDeploy(view, service);
   }
 }

@@ -154,7 +154,12 @@ public final class RolloutWaiter {
     goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
     List<Evaluation> evaluations = goals.stream().map(goal -> evaluate(view, goal, now)).toList();
     // A canary's set time may well be longer than the default timeout.
-    if (defaultTimeout && anyHas(evaluations, Reason.AWAITING_PROMOTE_TIME)) lastProgress = now;
+    boolean onlyCanariesLeft =
+        evaluations.stream()
+            .map(evaluation -> evaluation.result().state())
+            .allMatch(state -> state == State.DONE || state == State.CANARY);
+    if (defaultTimeout && onlyCanariesLeft && anyHas(evaluations, Reason.AWAITING_PROMOTE_TIME))
+      lastProgress = now;
     return evaluations;
   }
 

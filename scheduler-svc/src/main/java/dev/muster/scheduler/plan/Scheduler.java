@@ -28,6 +28,7 @@ import dev.muster.model.view.ViewChanges;
 import dev.muster.scheduler.plan.RolloutReconciler.RolloutProgress;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.util.Collection;
 import java.util.LinkedHashSet;
@@ -42,6 +43,8 @@ import java.util.random.RandomGenerator;
  */
 public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   private record StoppedServicesKey() implements DerivedCache.CacheKey<List<String>> {}
+
+  private record CanariesKey() implements DerivedCache.CacheKey<List<String>> {}
 
   private final RandomGenerator random;
 
@@ -61,12 +64,9 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       return subjects(view);
     Set<String> services = new LinkedHashSet<>(changes.services());
     changes.services().forEach(partner -> services.addAll(Colocation.followers(view, partner)));
-    // A deploy's outcome decides whether its canaries promote themselves.
-    for (String stack : changes.names(RecordKind.STACK)) {
-      view.liveServices()
-          .filter(service -> service.stack().equals(stack) && Canary.isRequested(service.spec()))
-          .forEach(service -> services.add(service.name()));
-    }
+    // The rest of its deploy decides whether a canary promotes itself.
+    if (!changes.names(RecordKind.STACK).isEmpty() || !changes.names(RecordKind.ROLLOUT).isEmpty())
+      services.addAll(canaries(view));
     services.addAll(DependencyGate.awaitingSchedules(view));
     // A stopped service that still has tasks may be waiting for its dependants.
     for (String name : stoppedServices(view)) {
@@ -187,6 +187,17 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
         new StoppedServicesKey(),
         () ->
             view.services().stream().filter(ServiceView::stopped).map(ServiceView::name).toList());
+  }
+
+  private static List<String> canaries(ClusterView view) {
+    return view.cachedForKind(
+        RecordKind.ROLLOUT,
+        new CanariesKey(),
+        () ->
+            view.all(RecordKind.ROLLOUT).stream()
+                .filter(RolloutRecord::hasCanaryTime)
+                .map(RolloutRecord::getService)
+                .toList());
   }
 
   /** Returns whether any task was stopped. Its slot is filled again once it counts as leaving. */
