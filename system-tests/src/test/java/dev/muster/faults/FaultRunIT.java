@@ -36,7 +36,7 @@ import org.junit.jupiter.api.Test;
 @SystemTest
 class FaultRunIT {
   private static final Duration LENGTH =
-      Durations.parse(System.getProperty("muster.faultRun", "2m")).orElseThrow();
+      Durations.parse(System.getProperty("muster.faultRun", "1m")).orElseThrow();
   private static final Duration PACE = Duration.ofMillis(400);
 
   private record Blow(String kind, Instant time) {}

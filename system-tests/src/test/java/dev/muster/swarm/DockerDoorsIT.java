@@ -24,7 +24,6 @@ import org.junit.jupiter.api.Test;
 
 /** The ways in: the owner's socket with the engine behind it, a task's socket, and the TLS port. */
 @SystemTest
-@OnBothEngines
 class DockerDoorsIT {
   private final Lab lab;
   private final Cluster cluster;
@@ -39,6 +38,7 @@ class DockerDoorsIT {
   }
 
   @Test
+  @OnBothEngines
   void theOwnersSocketPassesOtherCallsToTheEngine() throws IOException {
     assertThat(Files.getPosixFilePermissions(docker.socket()))
         .isEqualTo(PosixFilePermissions.fromString("rw-------"));
@@ -82,6 +82,7 @@ class DockerDoorsIT {
   }
 
   @Test
+  @OnBothEngines
   void eventsOfTheClusterAndOfTheEngineComeInOneStream() {
     String format = " --format '{{.Type}} {{.Action}} {{.Actor.Attributes.name}}'";
     RunningCommand events = docker.command("events --since " + Instant.now() + format).start();

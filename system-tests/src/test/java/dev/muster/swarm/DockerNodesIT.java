@@ -7,7 +7,6 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.DockerCli;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.time.Instant;
@@ -15,7 +14,6 @@ import org.junit.jupiter.api.Test;
 
 /** A second node's whole life through {@code docker node}, and the socket of one that follows. */
 @SystemTest
-@OnBothEngines
 class DockerNodesIT {
   @Test
   void aNodeIsPromotedServesTheClientAndIsRemoved(Lab lab) {

@@ -24,7 +24,6 @@ import org.junit.jupiter.api.Test;
 
 /** Muster's promises, to someone who has only the {@code docker} client. */
 @SystemTest
-@OnBothEngines
 class DockerPromisesIT {
   private static final String CREATE = "service create --update-monitor 100ms --name ";
 
@@ -41,6 +40,7 @@ class DockerPromisesIT {
   }
 
   @Test
+  @OnBothEngines
   void aMissingImageFailsAtOnceUnlessALabelAcceptsIt() {
     String image = LabRegistry.OPEN + "/awaited/web:1";
     assertThat(docker.refusal(CREATE + "awaited " + image)).contains(image, "manifest unknown");
@@ -59,6 +59,7 @@ class DockerPromisesIT {
   }
 
   @Test
+  @OnBothEngines
   void aRolloutThatCannotSucceedEndsTheClientWithTheReason() {
     assertThat(docker.refusal(CREATE + "nowhere --constraint node.labels.gpu==yes busybox"))
         .contains("node.labels.gpu");
@@ -79,6 +80,7 @@ class DockerPromisesIT {
 
   /** A client that is verifying exits 0 if the crash and the rollback fall between two polls. */
   @Test
+  @OnBothEngines
   void aClientDoesNotBeginToVerifyAnUpdateThatMayYetRollBack() {
     docker.run(CREATE + "late --rollback-monitor 100ms busybox");
     String update = "service update --update-failure-action rollback --update-monitor ";
@@ -104,6 +106,7 @@ class DockerPromisesIT {
   }
 
   @Test
+  @OnBothEngines
   void noWayOfResolvingRestartsAnUnchangedService() {
     RegistryFront front = lab.newFront();
     lab.registry().push("steady/web:1", Image.web("one"));

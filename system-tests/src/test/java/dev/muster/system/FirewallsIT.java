@@ -18,7 +18,6 @@ import org.junit.jupiter.api.Test;
 
 /** Hosts whose firewalls refuse all but the ports that the manual names. */
 @SystemTest
-@OnBothEngines
 class FirewallsIT {
   private static final Duration A_ROUND_OF_PROBES = Duration.ofSeconds(15);
   private static final String LIKE_UFW =
@@ -70,6 +69,7 @@ class FirewallsIT {
       """;
 
   @Test
+  @OnBothEngines
   void namesAndTunnelsWorkBehindThemAndAPortThatIsBlockedIsNamed(Lab lab) {
     Host first = lab.newHost();
     first.command("nft", "--file", "-").input(LIKE_FIREWALLD).run().succeeded();

@@ -31,7 +31,6 @@ import org.junit.jupiter.api.Test;
 
 /** What a deploy finds out about its images before it changes anything. */
 @SystemTest
-@OnBothEngines
 class ImagesIT {
   private final Lab lab;
   private final Cluster cluster;
@@ -48,6 +47,7 @@ class ImagesIT {
   }
 
   @Test
+  @OnBothEngines
   void everyBadImageIsListedWithItsServiceAndCauseAndNothingChanges() {
     String foreign =
         lab.registry().push("bad/foreign:1", Image.web("foreign").forAnotherPlatform());
@@ -75,6 +75,7 @@ class ImagesIT {
   }
 
   @Test
+  @OnBothEngines
   void aRebuildRollsOutAndARollbackUndoesItAfterAPrune() {
     int port = lab.newPort();
     ServiceEntry web = service("web", "homemade:dev").on(port);
@@ -103,6 +104,7 @@ class ImagesIT {
   }
 
   @Test
+  @OnBothEngines
   void aPulledImageOutlastsAPruneSoThatARollbackNeedsNoRegistry() {
     RegistryFront front = lab.newFront();
     for (String push : List.of("first push", "second push")) {
@@ -119,6 +121,7 @@ class ImagesIT {
   }
 
   @Test
+  @OnBothEngines
   void anUnmovedTagOnDockerHubIsCheckedWithoutAPull() {
     lab.registry().push("library/counted:1", Image.web("counted"));
     ServiceEntry web = service("web", "counted:1");

@@ -22,7 +22,6 @@ import org.junit.jupiter.api.Test;
 
 /** One contract for the kernel and for the proxy, as a client on another host sees them. */
 @SystemTest
-@OnBothEngines
 class IngressIT {
   private static final String ECHO = "socat UDP-RECVFROM:7,fork SYSTEM:'read -r line; hostname' & ";
 
@@ -39,6 +38,7 @@ class IngressIT {
   }
 
   @Test
+  @OnBothEngines
   void everyNodeBalancesOverTheHealthyTasksAndRefusesOnceThePortIsGone() {
     int port = lab.newPort();
     ServiceEntry web =

@@ -19,7 +19,6 @@ import org.junit.jupiter.api.Test;
 
 /** Names and packets between hosts. */
 @SystemTest
-@OnBothEngines
 class NetworksIT {
   private static final String HOSTS_OF =
       "for i in 1 2 3 4 5 6; do wget -qO- %s/cgi-bin/host; echo; done";
@@ -40,6 +39,7 @@ class NetworksIT {
   }
 
   @Test
+  @OnBothEngines
   void aNameLeadsToEveryHealthyTaskOnAnyHost() {
     rest.deploy(
         "named",
@@ -67,6 +67,7 @@ class NetworksIT {
   }
 
   @Test
+  @OnBothEngines
   void networksAreIsolatedNamesIncludedAndAnInternalOneHasNoWayOut() {
     rest.deploy(
         "walled",

@@ -39,7 +39,6 @@ import org.junit.jupiter.api.TestMethodOrder;
 
 /** Pulls that are slow or fail, on a cluster with little patience. */
 @SystemTest
-@OnBothEngines
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class PullsIT {
   private static final int LARGE = 4 << 20;
@@ -69,6 +68,7 @@ class PullsIT {
   }
 
   @Test
+  @OnBothEngines
   void aSlowPullIsSharedShowsProgressAndHoldsUpNothingElse() {
     RegistryFront front = lab.newFront();
     // The containerd store shows progress by the mebibyte, which must come within the timeout.
@@ -110,6 +110,7 @@ class PullsIT {
   }
 
   @Test
+  @OnBothEngines
   void aFullDiskIsToldApartAndTriedAgain() {
     String image = lab.registry().push("big/web:1", Image.web("big").withBallast(2 * LARGE));
     // Otherwise the agent could make room by removing earlier tests' images.
@@ -126,6 +127,7 @@ class PullsIT {
   }
 
   @Test
+  @OnBothEngines
   void whatCannotMendIsNotTriedAgain() {
     String image = lab.registry().push("foreign/web:1", Image.web("foreign").forAnotherPlatform());
 
