@@ -51,6 +51,23 @@ tests:
               description: "`muster why shop_web` has the exit code and the last lines of output."
       - { eval_time: 12m, alertname: MusterCrashLoop }
 
+  - name: memory that stays near its limit is one alert through a change of leader, and a peak is none
+    interval: 1m
+    input_series:
+      - { series: 'muster_service_memory_highest_ratio{stack="shop", service="shop_web", instance="m1"}', values: "0.95 0.95 stale" }
+      - { series: 'muster_service_memory_highest_ratio{stack="shop", service="shop_web", instance="m2"}', values: "_ _ 0.95x4 0.5" }
+      - { series: 'muster_service_memory_highest_ratio{stack="shop", service="shop_db"}', values: "0.5 0.99 0.99 0.5x4" }
+    alert_rule_test:
+      - { eval_time: 4m, alertname: MusterMemoryNearLimit }
+      - eval_time: 6m
+        alertname: MusterMemoryNearLimit
+        exp_alerts:
+          - exp_labels: { severity: warning, stack: shop, service: shop_web }
+            exp_annotations:
+              summary: "A task of shop_web uses 95% of its memory limit"
+              description: "`muster stats shop_web` says which."
+      - { eval_time: 7m, alertname: MusterMemoryNearLimit }
+
   - name: replicas are missing, but not those of a job that has completed
     interval: 1m
     input_series:

@@ -45,6 +45,15 @@ groups:
           summary: "A task of {{ $labels.service }} was stuck"
           description: "`muster why {{ $labels.service }}` says in which state, and on which node."
 
+      # By the fullest task, since the kernel kills one task however little the others use.
+      - alert: MusterMemoryNearLimit
+        expr: max by (stack, service) (muster_service_memory_highest_ratio) > 0.9
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A task of {{ $labels.service }} uses {{ $value | humanizePercentage }} of its memory limit"
+          description: "`muster stats {{ $labels.service }}` says which."
+
       - alert: MusterRolloutPaused
         expr: max by (stack, service) (muster_service_rollout_state{state="paused"}) == 1
         for: 1m

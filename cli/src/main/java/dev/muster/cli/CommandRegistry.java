@@ -52,6 +52,7 @@ final class CommandRegistry {
           new Entry(CHANGE, "rm", "dev.muster.cli.change.RmCommand"),
           new Entry(OBSERVE, "ls", "dev.muster.cli.query.LsCommand"),
           new Entry(OBSERVE, "ps", "dev.muster.cli.query.PsCommand"),
+          new Entry(OBSERVE, "stats", "dev.muster.cli.query.StatsCommand"),
           new Entry(OBSERVE, "runs", "dev.muster.cli.query.RunsCommand"),
           new Entry(OBSERVE, "inspect", "dev.muster.cli.query.InspectCommand"),
           new Entry(OBSERVE, "why", "dev.muster.cli.query.WhyCommand"),

@@ -76,6 +76,8 @@ class RoleTableTest {
       INSPECT             rd  {"target":"$_typo"}
       LIST_PROBLEMS       rd  {}
       LIST_PROBLEMS       rd  {"target":"$"}
+      GET_STATS           rd  {"tasks":true,"history":true}
+      GET_STATS           rd  {"target":"$_web"}
       STREAM_LOGS         rd  {"target":"$_web"}
       STREAM_EVENTS       rd  {}
       EXEC                d   {"start":{"target":"$task","command":["id"]}}

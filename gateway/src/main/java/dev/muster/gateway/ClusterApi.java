@@ -25,6 +25,7 @@ import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNetworkSettingsRequest;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.GetOwnCredentialRequest;
+import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.GetSwarmEngineRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.ListCredentialsRequest;
@@ -72,6 +73,7 @@ import dev.muster.api.v1.UpdateHandoversRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.gateway.agents.AgentSessions;
+import dev.muster.gateway.agents.StatsCollector;
 import dev.muster.gateway.agents.SwarmEngineQuery;
 import dev.muster.gateway.api.Api;
 import dev.muster.gateway.api.ApiHandler;
@@ -128,6 +130,7 @@ final class ClusterApi implements Api {
   private final RunHandler runs;
   private final CredentialHandler credentials;
   private final SwarmEngineQuery swarmEngines;
+  private final StatsCollector stats;
   private final ClusterQueries queries;
   private final ChangeContext context;
 
@@ -154,6 +157,7 @@ final class ClusterApi implements Api {
     runs = new RunHandler(vertx, replica, commits, agents.execs(), context.random());
     credentials = new CredentialHandler(commits, joins);
     swarmEngines = agents.swarmEngines();
+    stats = agents.stats();
     queries = new ClusterQueries(view);
   }
 
@@ -234,6 +238,10 @@ final class ClusterApi implements Api {
               InspectRequest.getDefaultInstance(),
               (visible, get) -> visible.inspect(get.getTarget()));
       case LIST_PROBLEMS -> unary(ListProblemsRequest.getDefaultInstance(), services::listProblems);
+      case GET_STATS ->
+          unary(
+              GetStatsRequest.getDefaultInstance(),
+              (caller, request) -> stats.get(CallerScope.of(view, caller), request));
       case STREAM_LOGS -> streaming(StreamLogsRequest.getDefaultInstance(), streams::logs);
       case STREAM_EVENTS -> streaming(StreamEventsRequest.getDefaultInstance(), streams::events);
       case EXEC -> bidirectional(ExecRequest.getDefaultInstance(), streams::exec);

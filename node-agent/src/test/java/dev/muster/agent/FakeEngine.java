@@ -10,6 +10,7 @@ import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineInventory.ListedContainer;
 import dev.muster.agent.engine.EngineInventory.ListedNetwork;
 import dev.muster.agent.engine.ExecSession;
+import dev.muster.agent.engine.UsageReading;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.agent.lifecycle.ObservedContainer.State;
@@ -51,6 +52,8 @@ final class FakeEngine implements ContainerEngine {
   final Set<String> networks = ConcurrentHashMap.newKeySet();
   volatile boolean imageMissing;
   volatile boolean diskFull;
+  final List<String> measured = new CopyOnWriteArrayList<>();
+  volatile boolean measuringHangs;
 
   private final Map<String, Box> boxes = new LinkedHashMap<>();
   private final Set<Promise<Void>> feeds = new HashSet<>();
@@ -164,6 +167,18 @@ final class FakeEngine implements ContainerEngine {
                 .filter(box -> box.id.equals(key) || box.name.equals(key))
                 .findFirst()
                 .map(Box::describe));
+  }
+
+  @Override
+  public Future<Map<String, UsageReading>> readUsageCheaply(Set<String> containerIds) {
+    return Future.succeededFuture(Map.of());
+  }
+
+  @Override
+  public Future<UsageReading> readUsage(String containerId) {
+    measured.add(containerId);
+    if (measuringHangs) return Promise.<UsageReading>promise().future();
+    return answer(() -> new UsageReading(System.nanoTime(), 1000, 4096, Optional.empty()));
   }
 
   @Override

@@ -51,6 +51,7 @@ public enum ApiRoute {
   LIST_TASKS("ListTasks", "GET", "/v1/tasks", ANY_USER, READ),
   INSPECT("Inspect", "GET", "/v1/inspect/{target}", ANY_USER, READ),
   LIST_PROBLEMS("ListProblems", "GET", "/v1/problems", ANY_USER, READ),
+  GET_STATS("GetStats", "GET", "/v1/stats", ANY_USER, WATCH),
   STREAM_LOGS("StreamLogs", "GET", "/v1/logs/{target}", ANY_USER, WATCH),
   STREAM_EVENTS("StreamEvents", "GET", "/v1/events", ANY_USER, READ),
   EXEC("Exec", DEPLOYER, CHANGE),

@@ -21,6 +21,8 @@ public final class AgentProtocol {
     /** WireGuard, and the cluster's network settings. */
     ENCRYPTION(2),
     ALLOWED_SOURCES(2),
+    /** It samples what its tasks use. */
+    STATS(2),
     /** It sends no traffic to a run, and can attach a client to one. */
     RUNS(2),
     /** It stores shipped images, and pulls no image whose pin forbids that. */

@@ -74,6 +74,7 @@ public final class AgentSessions {
 
   private final Map<String, AgentSession> sessions = new HashMap<>();
   private final HeartbeatResponder heartbeats = new HeartbeatResponder();
+  private final StatsCollector stats = new StatsCollector(this::session);
   private final AssignmentDispatcher dispatcher;
   private final SilentHostProber prober;
   private NodeFailureDetector failureDetector;
@@ -177,6 +178,10 @@ public final class AgentSessions {
     return new SwarmEngineQuery(this::session, timeouts.replyTimeout());
   }
 
+  public StatsCollector stats() {
+    return stats;
+  }
+
   public int connected() {
     return sessions.size();
   }
@@ -274,6 +279,7 @@ public final class AgentSessions {
       case SWARM_ENGINE_REPLY -> session.onReply(message.getSwarmEngineReply().getId(), message);
       case NEW_PUBLIC_KEY -> renewer.certify(message.getNewPublicKey()).ifPresent(session::send);
       case METRICS -> session.onMetrics(message.getMetrics());
+      case STATS_REPLY -> session.onReply(message.getStatsReply().getId(), message);
       case HELLO, BODY_NOT_SET -> {}
     }
   }

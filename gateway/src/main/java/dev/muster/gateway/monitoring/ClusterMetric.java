@@ -14,6 +14,15 @@ enum ClusterMetric {
       "The most attempts in a row that one of a service's tasks has failed"),
   SERVICE_PROBLEM("1 while this holds a service back, and 0 once it is history"),
   SERVICE_PROBLEM_TIMESTAMP_SECONDS("When a service last met this problem"),
+  SERVICE_CPU_SECONDS("Processor time that a service's tasks have used"),
+  SERVICE_CPU_LIMIT_CORES("The sum of the processor limits of a service's measured tasks"),
+  SERVICE_MEMORY_BYTES("Memory that a service's tasks use, without inactive file cache"),
+  SERVICE_MEMORY_LIMIT_BYTES("The sum of the memory limits of a service's measured tasks"),
+  SERVICE_MEMORY_HIGHEST_RATIO("The largest share of its memory limit that one task uses"),
+  SERVICE_NETWORK_RECEIVE_BYTES("Bytes that a service's tasks have received"),
+  SERVICE_NETWORK_TRANSMIT_BYTES("Bytes that a service's tasks have sent"),
+  SERVICE_RESTARTS("Containers of a service that were made in place of a task's earlier one"),
+  SERVICE_UNMEASURED_TASKS("Tasks that may run, and whose use the service's figures lack"),
   TASKS("Tasks that are wanted or still stopping, by state and by what holds them back"),
   NODE_INFO("What a node is"),
   NODE_UP("Whether a node's agent is heard"),
@@ -45,6 +54,14 @@ enum ClusterMetric {
   }
 
   boolean isCounter() {
-    return this == SERVICE_ATTEMPTS;
+    return switch (this) {
+      case SERVICE_ATTEMPTS,
+          SERVICE_CPU_SECONDS,
+          SERVICE_NETWORK_RECEIVE_BYTES,
+          SERVICE_NETWORK_TRANSMIT_BYTES,
+          SERVICE_RESTARTS ->
+          true;
+      default -> false;
+    };
   }
 }

@@ -22,6 +22,7 @@ public final class ClusterMonitor implements NodeMetricsSource {
   private final String ownNodeId;
   private final Subnet addressPool;
   private final DynamicMeters clusterMeters;
+  private final UsageMetrics usage;
   private final TaskStartLatencyMetric startTimer;
 
   /** Must be created on the gateway's context. */
@@ -38,6 +39,7 @@ public final class ClusterMonitor implements NodeMetricsSource {
     this.ownNodeId = ownNodeId;
     this.addressPool = addressPool;
     clusterMeters = new DynamicMeters(metrics);
+    usage = new UsageMetrics(view, agents.stats(), metrics);
     startTimer = new TaskStartLatencyMetric(view, metrics);
     EventLogger.start(replica, startTimer::onEvent);
     Gauge.builder("muster.gateway.agents", agents::connected)
@@ -56,7 +58,7 @@ public final class ClusterMonitor implements NodeMetricsSource {
         () -> {
           clusterMeters.update(leads ? ClusterMetrics.of(view, addressPool) : Map.of());
           startTimer.syncTimers();
-          return Future.succeededFuture();
+          return usage.refresh(leads);
         });
   }
 

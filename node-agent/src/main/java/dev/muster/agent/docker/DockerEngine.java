@@ -14,6 +14,7 @@ import dev.muster.agent.engine.ContainerEngine.EngineStream;
 import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.ExecSession;
+import dev.muster.agent.engine.UsageReading;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
@@ -28,8 +29,10 @@ import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -47,10 +50,12 @@ public final class DockerEngine implements ContainerEngine {
   private final EngineContainerClient containers;
   private final EngineNetworkClient networks;
   private final EngineVolumeClient volumes;
+  private final EngineUsageReader usage;
   private final OwnershipLabels labels;
   private final AttachmentLister attached;
   private final BlockingCallExecutor executor;
   private final BlockingCallExecutor.Lane reads;
+  private final BlockingCallExecutor.Lane samples;
   private final BlockingCallExecutor.Lane launches;
   private final BlockingCallExecutor.Lane stops;
 
@@ -81,9 +86,11 @@ public final class DockerEngine implements ContainerEngine {
             unnamedVolumes,
             networks::engineName);
     volumes = new EngineVolumeClient(docker);
+    usage = new EngineUsageReader(docker);
     executor = new BlockingCallExecutor(context, docker);
 
     reads = executor.lane(BlockingCallExecutor.READ_DEADLINE);
+    samples = executor.lane(BlockingCallExecutor.READ_DEADLINE).allowIdleTimeout();
     launches = executor.lane(BlockingCallExecutor.LAUNCH_DEADLINE).allowIdleTimeout();
     stops = executor.lane(BlockingCallExecutor.STOP_DEADLINE).allowIdleTimeout();
   }
@@ -122,6 +129,18 @@ public final class DockerEngine implements ContainerEngine {
   @Override
   public Future<Optional<ObservedContainer>> inspect(String idOrName, boolean withSockets) {
     return reads.call("describe " + idOrName, () -> containers.observe(idOrName, withSockets));
+  }
+
+  @Override
+  public Future<Map<String, UsageReading>> readUsageCheaply(Set<String> containerIds) {
+    // On a thread of its own, since the lane may be full of calls to an engine that hangs.
+    return executor.call(
+        BlockingCallExecutor.READ_DEADLINE, unused -> usage.readLocated(containerIds));
+  }
+
+  @Override
+  public Future<UsageReading> readUsage(String containerId) {
+    return samples.call("measure the container", () -> usage.read(containerId));
   }
 
   @Override

@@ -12,8 +12,10 @@ import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -37,6 +39,16 @@ public interface ContainerEngine {
 
   /** Reading sockets is costly: the kernel walks the whole host's connection table. */
   Future<Optional<ObservedContainer>> inspect(String idOrName, boolean withSockets);
+
+  /**
+   * Reads what these containers use, as far as that needs no call to the engine. The result, by id,
+   * has only containers that {@link #readUsage} has met. Give all running ones: others are
+   * forgotten.
+   */
+  Future<Map<String, UsageReading>> readUsageCheaply(Set<String> containerIds);
+
+  /** Reads what one running container uses. This is costly, and may take a second. */
+  Future<UsageReading> readUsage(String containerId);
 
   /** What a bind mount of this path would give a container. */
   Future<PathKind> inspectPath(String path);

@@ -183,6 +183,11 @@ final class GatewaySession {
               .reporter()
               .scrape()
               .onSuccess(text -> send(AgentMessage.newBuilder().setMetrics(text)));
+      case STATS_REQUEST ->
+          workload
+              .usage()
+              .answer(message.getStatsRequest())
+              .onSuccess(reply -> send(AgentMessage.newBuilder().setStatsReply(reply)));
       case LOGS_REQUEST -> TaskLogReader.serve(vertx, workload, logs, message.getLogsRequest());
       case CANCEL_LOGS -> logs.close(message.getCancelLogs().getId());
       case OPEN_EXEC -> ExecRequestHandler.serve(workload, execs, message.getOpenExec().getId());

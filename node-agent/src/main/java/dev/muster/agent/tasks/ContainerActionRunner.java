@@ -50,7 +50,7 @@ final class ContainerActionRunner {
             ready.compose(done -> retryOnDiskFull(() -> engine.create(labelled, image, attempt))))
         .onSuccess(
             made -> {
-              if (attempt > 1) shared.restarts().increment();
+              if (attempt > 1) shared.onRestart().accept(plan.template());
               // Refresh the inventory, since the next deploy is checked against the new volumes.
               if (plan.template().getTask().getMountsList().stream()
                   .anyMatch(mount -> mount.getType() == MOUNT_TYPE_VOLUME)) shared.monitor().poll();

@@ -9,6 +9,7 @@ import dev.muster.agent.lifecycle.StaleMessageRules;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.plan.PeerPaths;
 import dev.muster.agent.network.plan.TrafficPlanner;
+import dev.muster.agent.stats.UsageSampler;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.JournalRecord;
@@ -18,6 +19,7 @@ import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.TaskCheckpoint;
+import dev.muster.protocol.v1.Template;
 import dev.muster.store.v1.Stray;
 import dev.muster.trust.CertificateIdentity;
 import io.micrometer.core.instrument.Counter;
@@ -44,6 +46,8 @@ public final class NodeWorkloadManager {
   private final TaskProblemLogger problemLogger;
   private final TaskRunners runners;
   private final NodeReporter reporter;
+  private final UsageSampler usage;
+  private final Counter restarts;
   private final ImageTransfers imageTransfers;
   private final Promise<Void> removed = Promise.promise();
   private Runnable onChange = () -> {};
@@ -86,10 +90,13 @@ public final class NodeWorkloadManager {
             drivers.files(),
             new JournalWriter(context, file, restored, this::snapshot, this::onJournalSaved),
             logs,
-            Counter.builder("muster.container.restarts")
-                .description("Containers made in place of a task's earlier one")
-                .register(metrics.registry()));
+            this::countRestart);
+    restarts =
+        Counter.builder("muster.container.restarts")
+            .description("Containers made in place of a task's earlier one")
+            .register(metrics.registry());
     runners = new TaskRunners(shared);
+    usage = new UsageSampler(context.owner(), drivers.engine(), runners::running);
     reporter = new NodeReporter(identity.name(), shared, runners, strays, drivers, metrics);
     apply(restored.getAssignments(), restored.getTasksList());
   }
@@ -170,6 +177,10 @@ public final class NodeWorkloadManager {
     return reporter;
   }
 
+  public UsageSampler usage() {
+    return usage;
+  }
+
   public ContainerAttacher attacher() {
     return attacher;
   }
@@ -187,6 +198,7 @@ public final class NodeWorkloadManager {
     closed = true;
     shared.dataPlane().close();
     shared.monitor().close();
+    usage.close();
     runners.forEach(TaskRunner::close);
     shared.images().close();
     shared.engine().close();
@@ -210,6 +222,11 @@ public final class NodeWorkloadManager {
     if (incoming.hasPosition()) shared.logs().retain(listedTasks(incoming));
     applyListeners();
     if (first || retired || dropped || incoming.getSweepCount() > 0) shared.monitor().poll();
+  }
+
+  private void countRestart(Template template) {
+    restarts.increment();
+    usage.countRestart(template.getServiceId());
   }
 
   private void wake(String taskId) {

@@ -22,6 +22,7 @@ import dev.muster.agent.lifecycle.StateMachineInputs;
 import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.agent.lifecycle.TaskTransition;
 import dev.muster.agent.network.plan.TrafficPlanner.LocalTask;
+import dev.muster.agent.stats.RunningTask;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
 import dev.muster.protocol.v1.Serving;
@@ -128,6 +129,13 @@ public final class TaskRunner {
   /** The task's container, once it has been started. Log and exec requests use it. */
   public Optional<ObservedContainer> startedContainer() {
     return container.filter(found -> found.state() != ObservedContainer.State.CREATED);
+  }
+
+  Optional<RunningTask> running() {
+    String serviceId = plan.template().getServiceId();
+    return container
+        .filter(ObservedContainer::isRunning)
+        .map(found -> new RunningTask(id, serviceId, found.id(), found.startTime()));
   }
 
   /** The id of the task's container, while that waits for a client to attach before it starts. */

@@ -5,8 +5,9 @@ import dev.muster.agent.engine.EngineMonitor;
 import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.network.DataPlaneController;
-import io.micrometer.core.instrument.Counter;
+import dev.muster.protocol.v1.Template;
 import io.vertx.core.Context;
+import java.util.function.Consumer;
 
 /** The collaborators that all of a node's task runners share. */
 record TaskRunnerContext(
@@ -20,4 +21,4 @@ record TaskRunnerContext(
     TaskSecretAndConfigFiles files,
     JournalWriter journal,
     LogArchive logs,
-    Counter restarts) {}
+    Consumer<Template> onRestart) {}

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 import com.google.common.collect.Maps;
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.images.PullLogins;
+import dev.muster.agent.stats.RunningTask;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.TaskAssignment;
@@ -81,6 +82,10 @@ final class TaskRunners {
 
   Set<String> unfinishedIds() {
     return Set.copyOf(Maps.filterValues(runners, task -> !task.isFinished()).keySet());
+  }
+
+  List<RunningTask> running() {
+    return runners.values().stream().flatMap(task -> task.running().stream()).toList();
   }
 
   List<TaskCheckpoint> checkpoints() {
