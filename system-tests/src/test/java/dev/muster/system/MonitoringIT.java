@@ -39,6 +39,7 @@ import org.junit.jupiter.api.TestMethodOrder;
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class MonitoringIT {
   private static final Dashboard GLANCE = new Dashboard("cluster", Map.of());
+  private static final Map<String, String> LIMITS = Map.of("cpus", "1", "memory", "64M");
 
   private static Instant began;
   private static Prometheus prometheus;
@@ -86,7 +87,15 @@ class MonitoringIT {
                 .containsExactlyInAnyOrderElementsOf(names));
 
     Cluster follower = managers.without(managers.leader()).get(0);
-    follower.rest().deploy("shop", service("web", "busybox").on(8080).replicas(2).at(worker));
+    follower
+        .rest()
+        .deploy(
+            "shop",
+            service("web", "busybox")
+                .on(8080)
+                .replicas(2)
+                .at(worker)
+                .with("deploy.resources.limits", LIMITS));
 
     eventually(
         () -> {
@@ -96,6 +105,11 @@ class MonitoringIT {
           assertThat(prometheus.values("muster_api_calls_total{method=~'Deploy.*'}"))
               .containsExactly(1.0);
           assertThat(GLANCE.shown("Tasks by state", prometheus)).containsExactly(2.0);
+          assertThat(prometheus.values("muster_service_memory_limit_bytes"))
+              .containsExactly(2.0 * (64 << 20));
+          assertThat(GLANCE.shown("Memory, by service", prometheus))
+              .singleElement()
+              .matches(bytes -> bytes > 0);
           assertThat(GLANCE.shown("Services short of replicas", prometheus)).containsExactly(0.0);
           assertThat(GLANCE.shown("Nodes not ready", prometheus)).containsExactly(0.0);
           assertThat(prometheus.query("ALERTS")).isEmpty();
@@ -106,8 +120,11 @@ class MonitoringIT {
   @Order(3)
   void eachTroubleOfAServiceRaisesItsAlert() {
     Cluster first = managers.nodes().get(0);
-    ServiceEntry api = service("api", "busybox").at(first);
+    ServiceEntry api = service("api", "busybox").at(first).with("deploy.resources.limits", LIMITS);
     rest.deploy("paused", api);
+    // Its dashboard can show what it used only if it was measured while it still ran.
+    String traffic = "rate(muster_service_network_receive_bytes_total{stack='paused'}[20s])";
+    eventually(() -> assertThat(prometheus.values(traffic)).isNotEmpty());
     // An update that fails pauses. It is watched until it does.
     begin(
         "paused",
@@ -212,6 +229,10 @@ class MonitoringIT {
 
     worker.kill();
     awaitAlert("MusterNodeLost", "node", worker.host().name());
+    assertThat(prometheus.values("muster_service_memory_bytes{stack='shop'}")).isEmpty();
+    assertThat(prometheus.values("muster_service_unmeasured_tasks{stack='shop'} > 0")).hasSize(1);
+    assertThat(managers.leader().muster("stats").succeeded().stderr())
+        .contains("no figures from " + worker.host().name());
   }
 
   @Test
@@ -228,6 +249,8 @@ class MonitoringIT {
     eventually(
         () -> {
           assertThat(prometheus.labels("instance", "muster_service_revision{stack='shop'}"))
+              .containsExactly(next);
+          assertThat(prometheus.labels("instance", "muster_service_restarts_total{stack='paused'}"))
               .containsExactly(next);
           assertThat(prometheus.labels("alertname", "ALERTS"))
               .contains("MusterManagerMissing", "MusterReplicasMissing")
