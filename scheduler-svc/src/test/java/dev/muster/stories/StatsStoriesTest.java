@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.MissingNode;
+import dev.muster.api.v1.NetworkUsage;
 import dev.muster.api.v1.Stats;
 import dev.muster.api.v1.TaskStats;
 import dev.muster.api.v1.Usage;
@@ -17,7 +18,9 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.protocol.v1.StatsRequest;
+import dev.muster.rules.UsageSums;
 import dev.muster.store.v1.AccessRecord;
+import dev.muster.store.v1.TaskStatus;
 import dev.muster.trust.CertificateRole;
 import java.time.Duration;
 import java.util.HashMap;
@@ -58,6 +61,36 @@ class StatsStoriesTest {
     assertThat(stats.getNodes(0).getSummary().getUsage().getMemoryBytes()).isEqualTo(32 * MIB);
     assertThat(stats.getTasksList()).isEmpty();
     assertThat(stats.getMissingNodesList()).isEmpty();
+  }
+
+  @Test
+  void restartsAreTheAttemptsAfterATasksFirst() {
+    TaskStatus status = cluster.view.tasksOf("shop_web").get(0).status();
+    cluster.observe(
+        status.toBuilder().setSequence(status.getSequence() + 1).setAttempts(4).build());
+
+    Stats stats = ask(GetStatsRequest.newBuilder());
+
+    assertThat(stats.getServicesList())
+        .extracting(service -> service.getSummary().getRestarts())
+        .containsExactly(0, 3);
+  }
+
+  @Test
+  void trafficIsSummedOverTheTasksThatHaveANetwork() {
+    Usage.Builder owner = EACH.toBuilder();
+    owner.getNetworkBuilder().setSentBytesPerSecond(2).setReceivedBytes(5).setSentBytes(7);
+    Usage.Builder sum = Usage.newBuilder();
+
+    UsageSums.addTo(sum, EACH);
+    assertThat(sum.hasNetwork()).isFalse();
+    UsageSums.addTo(sum, owner.build());
+    UsageSums.addTo(sum, owner.build());
+
+    assertThat(sum.getNetwork())
+        .returns(4.0, NetworkUsage::getSentBytesPerSecond)
+        .returns(10L, NetworkUsage::getReceivedBytes)
+        .returns(14L, NetworkUsage::getSentBytes);
   }
 
   @Test

@@ -8,14 +8,22 @@ import dev.muster.protocol.v1.UsageCounters;
 public final class UsageSums {
   private UsageSums() {}
 
-  public static Usage add(Usage one, Usage other) {
-    Usage.Builder sum =
-        Usage.newBuilder()
-            .setCpus(one.getCpus() + other.getCpus())
-            .setMemoryBytes(one.getMemoryBytes() + other.getMemoryBytes());
-    if (one.hasNetwork() || other.hasNetwork())
-      sum.setNetwork(add(one.getNetwork(), other.getNetwork()));
-    return sum.build();
+  /**
+   * Changes the sum in place, since a gateway adds up every task of the cluster on its event loop.
+   */
+  public static void addTo(Usage.Builder sum, Usage part) {
+    sum.setCpus(sum.getCpus() + part.getCpus())
+        .setMemoryBytes(sum.getMemoryBytes() + part.getMemoryBytes());
+    if (part.hasNetwork()) addTo(sum.getNetworkBuilder(), part.getNetwork());
+  }
+
+  private static void addTo(NetworkUsage.Builder sum, NetworkUsage part) {
+    sum.setReceivedBytesPerSecond(
+            sum.getReceivedBytesPerSecond() + part.getReceivedBytesPerSecond())
+        .setSentBytesPerSecond(sum.getSentBytesPerSecond() + part.getSentBytesPerSecond());
+    if (part.hasReceivedBytes())
+      sum.setReceivedBytes(sum.getReceivedBytes() + part.getReceivedBytes())
+          .setSentBytes(sum.getSentBytes() + part.getSentBytes());
   }
 
   public static UsageCounters add(UsageCounters one, UsageCounters other) {
@@ -25,17 +33,5 @@ public final class UsageSums {
         .setSentBytes(one.getSentBytes() + other.getSentBytes())
         .setRestarts(one.getRestarts() + other.getRestarts())
         .build();
-  }
-
-  private static NetworkUsage add(NetworkUsage one, NetworkUsage other) {
-    NetworkUsage.Builder sum =
-        NetworkUsage.newBuilder()
-            .setReceivedBytesPerSecond(
-                one.getReceivedBytesPerSecond() + other.getReceivedBytesPerSecond())
-            .setSentBytesPerSecond(one.getSentBytesPerSecond() + other.getSentBytesPerSecond());
-    if (one.hasReceivedBytes() || other.hasReceivedBytes())
-      sum.setReceivedBytes(one.getReceivedBytes() + other.getReceivedBytes())
-          .setSentBytes(one.getSentBytes() + other.getSentBytes());
-    return sum.build();
   }
 }

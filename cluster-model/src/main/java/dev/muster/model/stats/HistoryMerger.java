@@ -44,7 +44,7 @@ record HistoryMerger(List<Instant> times) {
       UsagePoint.Builder sum = UsagePoint.newBuilder().setTime(ProtoTimes.timestamp(time));
       for (StatsReply reply : samples.replies().values()) {
         UsagePoint point = pointOf(reply, index);
-        if (point.hasUsage()) sum.setUsage(UsageSums.add(sum.getUsage(), point.getUsage()));
+        if (point.hasUsage()) UsageSums.addTo(sum.getUsageBuilder(), point.getUsage());
         if (point.getPartial()) sum.setPartial(true);
       }
       for (String nodeId : tasksByNode.keySet()) {

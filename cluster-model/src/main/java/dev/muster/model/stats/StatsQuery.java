@@ -2,6 +2,7 @@ package dev.muster.model.stats;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNullElseGet;
 
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
@@ -137,7 +138,7 @@ public final class StatsQuery {
         if (!isListed(task)) continue;
         TaskSample sample =
             Optional.ofNullable(byNode.get(task.nodeId()))
-                .map(own -> own.getOrDefault(task.id(), withoutContainer(task)))
+                .map(own -> requireNonNullElseGet(own.get(task.id()), () -> withoutContainer(task)))
                 .orElseGet(() -> withoutReply(task, samples));
         UsageSummary summary = summary(service, task, sample);
         parts.add(summary);
@@ -175,7 +176,8 @@ public final class StatsQuery {
           case ERROR -> UsageSummaries.UNMEASURED;
           case RESULT_NOT_SET -> UsageSummaries.IDLE;
         };
-    return summary.toBuilder().setRestarts(Math.max(0, task.status().getAttempts() - 1)).build();
+    int restarts = task.status().getAttempts() - 1;
+    return restarts > 0 ? summary.toBuilder().setRestarts(restarts).build() : summary;
   }
 
   /** Those of the task's own revision, which differ from the service's during a rollout. */

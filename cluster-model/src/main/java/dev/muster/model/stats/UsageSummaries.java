@@ -24,10 +24,10 @@ final class UsageSummaries {
 
   static UsageSummary sum(List<UsageSummary> parts) {
     UsageSummary.Builder sum = UsageSummary.newBuilder();
-    Usage usage = Usage.getDefaultInstance();
+    Usage.Builder usage = Usage.newBuilder();
     for (UsageSummary part : parts) {
       if (part.getMeasuredTasks() > 0) {
-        usage = UsageSums.add(usage, part.getUsage());
+        UsageSums.addTo(usage, part.getUsage());
         sum.setLimits(
             sum.getMeasuredTasks() == 0
                 ? part.getLimits()

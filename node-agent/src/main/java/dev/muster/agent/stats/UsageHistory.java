@@ -43,7 +43,7 @@ final class UsageHistory {
       for (Entry entry : step.entries()) {
         if (!selected.test(entry.task())) continue;
         if (entry.usage().isEmpty()) point.setPartial(true);
-        else point.setUsage(UsageSums.add(point.getUsage(), entry.usage().get()));
+        else UsageSums.addTo(point.getUsageBuilder(), entry.usage().get());
       }
       if (!point.hasUsage() && !point.getPartial()) point.setUsage(Usage.getDefaultInstance());
     }
