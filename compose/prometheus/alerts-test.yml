@@ -142,6 +142,40 @@ tests:
               description: "`muster node ls` has the error."
       - { eval_time: 4m, alertname: MusterNodeLost }
 
+  - name: a manager in maintenance and its stopped replicas alert only once it is overdue
+    interval: 1m
+    input_series:
+      - { series: 'muster_node_up{node="a"}', values: "0x70" }
+      - { series: 'muster_node_tasks{node="a"}', values: "0x70" }
+      - { series: 'muster_node_maintenance{node="a"}', values: "1x70" }
+      - { series: 'muster_node_info{node="a", role="manager"}', values: "1x70" }
+      - { series: 'muster_ledger_quorum{instance="m1"}', values: "1x70" }
+      - { series: 'muster_ledger_quorum{instance="m2"}', values: "1x70" }
+      - { series: 'muster_ledger_members{instance="m1"}', values: "3x70" }
+      - { series: 'muster_service_replicas_wanted{stack="shop", service="shop_db"}', values: "2x70" }
+      - { series: 'muster_service_replicas_running{stack="shop", service="shop_db"}', values: "1x20 0x49" }
+      - { series: 'muster_service_replicas_completed{stack="shop", service="shop_db"}', values: "0x70" }
+      - { series: 'muster_tasks{stack="shop", service="shop_db", state="pending", reason="maintenance"}', values: "1x70" }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: MusterNodeLost }
+      - { eval_time: 20m, alertname: MusterManagerMissing }
+      - { eval_time: 20m, alertname: MusterReplicasMissing }
+      - { eval_time: 20m, alertname: MusterMaintenanceOverdue }
+      - eval_time: 30m
+        alertname: MusterReplicasMissing
+        exp_alerts:
+          - exp_labels: { severity: critical, stack: shop, service: shop_db }
+            exp_annotations:
+              summary: "shop_db lacks 2 of its replicas"
+              description: "`muster ps shop_db` says what each task waits for."
+      - eval_time: 61m
+        alertname: MusterMaintenanceOverdue
+        exp_alerts:
+          - exp_labels: { severity: warning, node: a }
+            exp_annotations:
+              summary: "Node a has been in maintenance for an hour"
+              description: "Tasks may be waiting. Reboot it, or run `muster node maintenance --end a`."
+
   - name: plain text alerts only when it outlasts an upgrade
     interval: 1m
     input_series:

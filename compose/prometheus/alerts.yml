@@ -26,11 +26,15 @@ groups:
           summary: "{{ $labels.service }} keeps failing"
           description: "`muster why {{ $labels.service }}` has the exit code and the last lines of output."
 
+      # Replicas that wait for a node in maintenance are left to MusterMaintenanceOverdue.
       - alert: MusterReplicasMissing
         expr: |
           max by (stack, service) (
             muster_service_replicas_wanted - muster_service_replicas_running - muster_service_replicas_completed
-          ) > 0
+          ) > (
+            max by (stack, service) (muster_tasks{reason="maintenance"})
+            or 0 * max by (stack, service) (muster_service_replicas_wanted)
+          )
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -65,12 +69,22 @@ groups:
   - name: muster-cluster
     rules:
       - alert: MusterNodeLost
-        expr: max by (node) (muster_node_up) == 0
+        expr: |
+          max by (node) (muster_node_up) == 0
+          unless on (node) (muster_node_maintenance == 1 and muster_node_tasks == 0)
         for: 1m
         labels: { severity: critical }
         annotations:
           summary: "Node {{ $labels.node }} is silent"
           description: "If it is gone for good, run `muster node rm {{ $labels.node }}`."
+
+      - alert: MusterMaintenanceOverdue
+        expr: max by (node) (muster_node_maintenance) == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Node {{ $labels.node }} has been in maintenance for an hour"
+          description: "Tasks may be waiting. Reboot it, or run `muster node maintenance --end {{ $labels.node }}`."
 
       - alert: MusterTrafficNotEncrypted
         expr: max by (node) (muster_node_unencrypted) == 1
@@ -81,7 +95,9 @@ groups:
           description: "`muster node ls` says why."
 
       - alert: MusterEngineDown
-        expr: max by (node) (muster_node_ready) == 0 and max by (node) (muster_node_up) == 1
+        expr: |
+          max by (node) (muster_node_ready) == 0 and max by (node) (muster_node_up) == 1
+          unless on (node) (muster_node_maintenance == 1 and muster_node_tasks == 0)
         for: 1m
         labels: { severity: critical }
         annotations:
@@ -97,7 +113,13 @@ groups:
           description: "Containers carry on, but nothing can change or move. Bring back a majority of the managers."
 
       - alert: MusterManagerMissing
-        expr: (sum(muster_ledger_quorum) > 0) < max(muster_ledger_members)
+        expr: |
+          (sum(muster_ledger_quorum) > 0) < max(muster_ledger_members) - (
+            count(
+              max by (node) (muster_node_info{role="manager"})
+              and on (node) (muster_node_maintenance == 1 and muster_node_up == 0)
+            ) or vector(0)
+          )
         for: 5m
         labels: { severity: warning }
         annotations:

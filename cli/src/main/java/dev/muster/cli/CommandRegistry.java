@@ -58,6 +58,7 @@ final class CommandRegistry {
           new Entry(OBSERVE, "why", "dev.muster.cli.query.WhyCommand"),
           new Entry(OBSERVE, "logs", "dev.muster.cli.query.LogsCommand"),
           new Entry(OBSERVE, "exec", "dev.muster.cli.exec.ExecCommand"),
+          new Entry(OBSERVE, "cp", "dev.muster.cli.copy.CpCommand"),
           new Entry(OBSERVE, "events", "dev.muster.cli.query.EventsCommand"),
           new Entry(RESOURCES, "network", "dev.muster.cli.cluster.NetworkCommand"),
           new Entry(RESOURCES, "secret", "dev.muster.cli.cluster.SecretAndConfigCommands$Secret"),

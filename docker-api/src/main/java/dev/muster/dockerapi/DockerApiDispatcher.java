@@ -32,6 +32,10 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
   static final String NO_ENGINE =
       "this port serves the cluster, and no engine. For containers, images and volumes, use"
           + " $MUSTER_HOME/docker.sock on a manager, or the node's own engine";
+  private static final String NO_COPY =
+      "`docker cp` reaches only the containers of a manager's own engine, through its socket."
+          + " Use `muster cp`, which reaches a task on any node";
+  private static final Pattern ARCHIVE_PATH = Pattern.compile("/containers/([^/]+)/archive");
 
   private static final Pattern DOCKER_PATHS =
       Pattern.compile(
@@ -56,11 +60,13 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
 
   private final DockerRouteTable routes;
   private final ClusterView view;
+  private final String nodeId;
   private final ApiMetrics metrics;
 
   DockerApiDispatcher(ApiExtensionContext gateway) {
     this.routes = new DockerRouteTable(gateway);
     this.view = gateway.view();
+    this.nodeId = gateway.nodeId();
     this.metrics = gateway.metrics();
   }
 
@@ -127,9 +133,19 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
             });
   }
 
+  /** Whether this is the name or id of a task on another node. */
+  private boolean isTaskElsewhere(String container) {
+    return view.task(container.substring(container.lastIndexOf('.') + 1))
+        .filter(task -> !task.nodeId().equals(nodeId))
+        .isPresent();
+  }
+
   private Future<Void> forwardToEngine(
       DockerRequest call, CertificateIdentity caller, Optional<LocalSocket> socket) {
     if (CLUSTER_PATHS.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
+    Matcher archive = ARCHIVE_PATH.matcher(call.path());
+    if (archive.matches() && (socket.isEmpty() || isTaskElsewhere(archive.group(1))))
+      throw new ApiException(ErrorCode.UNIMPLEMENTED, NO_COPY);
     if (socket.isPresent()) {
       EngineProxy engine = socket.get().engine();
       if (caller.role() != CertificateRole.ADMIN) return ReadOnlyEngineAccess.forward(call, engine);

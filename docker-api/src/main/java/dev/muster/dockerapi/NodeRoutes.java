@@ -87,15 +87,18 @@ final class NodeRoutes {
     Availability availability =
         parseEnum("Availability", sent.getAvailability(), Availability.values());
     var request =
-        UpdateNodeRequest.newBuilder()
-            .setNode(node.id())
-            .setAvailability(availability)
-            .putAllAddLabels(sent.getLabelsMap());
+        UpdateNodeRequest.newBuilder().setNode(node.id()).putAllAddLabels(sent.getLabelsMap());
+
     node.record().getLabelsMap().keySet().stream()
         .filter(label -> !sent.containsLabels(label))
         .forEach(request::addRemoveLabels);
     NodeRole role = parseEnum("Role", sent.getRole(), NODE_ROLE_MANAGER, NODE_ROLE_WORKER);
     if (!DockerEnumNames.of(role).equals(DockerNodeMapper.role(node))) request.setRole(role);
+    // A client that changes something else sends back the drain that stands for a maintenance.
+    boolean changesMore =
+        request.getRoleValue() != 0 || !sent.getLabelsMap().equals(node.record().getLabelsMap());
+    if (!changesMore || availability != DockerNodeMapper.availability(node))
+      request.setAvailability(availability);
     return request.build();
   }
 }

@@ -56,6 +56,11 @@ class DockerApiDispatcherTest {
   }
 
   @Test
+  void aCopyIsToldWhatToUse() {
+    assertThat(admin.send("GET /containers/web/archive?path=/", "").body()).contains("muster cp");
+  }
+
+  @Test
   void aPruneWithTwoTimesIsRefused() {
     String filters = URLEncoder.encode("{\"until\":[\"1h\",\"24h\"]}", StandardCharsets.UTF_8);
 

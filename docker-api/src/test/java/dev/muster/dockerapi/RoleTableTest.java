@@ -49,6 +49,8 @@ class RoleTableTest {
       ROTATE_AUTHORITY    -   {"force":true}
       GET_OWN_CREDENTIAL  rd  {}
       ADMIT_NODE          -   {"node":"none"}
+      START_MAINTENANCE   -   {"node":"none"}
+      END_MAINTENANCE     -   {"node":"none"}
       DEPLOY              d   {"stack":"$","yaml":"services: {new: {image: new}}","resolveImage":3}
       PLAN_DEPLOY         d   {"stack":"$","yaml":"services: {web: {image: new}}","resolveImage":3}
       ABANDON_SLOT        -   {"service":"$_web"}
@@ -81,6 +83,7 @@ class RoleTableTest {
       STREAM_LOGS         rd  {"target":"$_web"}
       STREAM_EVENTS       rd  {}
       EXEC                d   {"start":{"target":"$task","command":["id"]}}
+      COPY_FILES          d   {"start":{"target":"$task","copy":{"path":"/etc"}}}
       RUN_COMMAND         d   {"start":{"target":"$_web","environment":{"A":"{{.Task.None}}"}}}
       LIST_RUNS           rd  {}
       LIST_RUNS           rd  {"target":"$_web"}

@@ -17,6 +17,7 @@ import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.CreateNetworkRequest;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.DiffDeploysRequest;
+import dev.muster.api.v1.EndMaintenanceRequest;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.GetAuthorityRequest;
@@ -63,6 +64,7 @@ import dev.muster.api.v1.SendImageRequest;
 import dev.muster.api.v1.SetBackupScheduleRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
+import dev.muster.api.v1.StartMaintenanceRequest;
 import dev.muster.api.v1.StartRequest;
 import dev.muster.api.v1.StartRunRequest;
 import dev.muster.api.v1.StopRequest;
@@ -87,6 +89,7 @@ import dev.muster.model.command.BackupSchedules;
 import dev.muster.model.command.CanaryPromotion;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.HandoverChanges;
+import dev.muster.model.command.MaintenanceChanges;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.command.NetworkSettingsChanges;
 import dev.muster.model.command.NodeAdminChanges;
@@ -246,6 +249,7 @@ final class ClusterApi implements Api {
       case STREAM_EVENTS -> streaming(StreamEventsRequest.getDefaultInstance(), streams::events);
       case EXEC -> bidirectional(ExecRequest.getDefaultInstance(), streams::exec);
       case RUN_COMMAND -> bidirectional(ExecRequest.getDefaultInstance(), runs::runCommand);
+      case COPY_FILES -> bidirectional(ExecRequest.getDefaultInstance(), streams::copy);
       case LIST_RUNS -> unary(ListRunsRequest.getDefaultInstance(), runs::listRuns);
       case LIST_SCHEDULES -> unary(ListSchedulesRequest.getDefaultInstance(), runs::listSchedules);
       case START_RUN -> unary(StartRunRequest.getDefaultInstance(), runs::start);
@@ -264,6 +268,10 @@ final class ClusterApi implements Api {
               RemoveNodeRequest.getDefaultInstance(),
               (proposal, request) -> new NodeAdminChanges(proposal).remove(request));
       case ADMIT_NODE -> commit(AdmitNodeRequest.getDefaultInstance(), NodeAdmission::admit);
+      case START_MAINTENANCE ->
+          commit(StartMaintenanceRequest.getDefaultInstance(), MaintenanceChanges::start);
+      case END_MAINTENANCE ->
+          commit(EndMaintenanceRequest.getDefaultInstance(), MaintenanceChanges::end);
       case GET_SWARM_ENGINE ->
           unary(
               GetSwarmEngineRequest.getDefaultInstance(),

@@ -53,13 +53,28 @@ record StreamHandler(
       ExecRequest first,
       ResponseStream<ExecResponse> response,
       OnDemandStreamReader<ExecRequest> requests) {
-    ExecStart start = ExecTaskSelector.validate(first);
+    return relay(caller, ExecTaskSelector.validate(first), response, requests);
+  }
+
+  Future<Void> copy(
+      CertificateIdentity caller,
+      ExecRequest first,
+      ResponseStream<ExecResponse> response,
+      OnDemandStreamReader<ExecRequest> requests) {
+    return relay(caller, ExecTaskSelector.validateCopy(first), response, requests);
+  }
+
+  private Future<Void> relay(
+      CertificateIdentity caller,
+      ExecStart start,
+      ResponseStream<ExecResponse> response,
+      OnDemandStreamReader<ExecRequest> requests) {
     return commits
         .submit(
             caller.name(),
             proposal ->
                 ExecTaskSelector.selectAndRecord(
-                    proposal, scope(caller), start.getTarget(), agents::isReachable))
+                    proposal, scope(caller), start, agents::isReachable))
         .compose(task -> agents.execs().relay(task, start, requests, response));
   }
 

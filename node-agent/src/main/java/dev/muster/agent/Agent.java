@@ -220,6 +220,7 @@ public final class Agent extends VerticleBase {
             identity.name(),
             apiSocket,
             UnnamedVolumeNamer.read(config.folder()),
+            config.folder(),
             kernel::labelBridge),
         onTaskChanged ->
             ImageManager.create(

@@ -16,6 +16,7 @@ import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.agent.lifecycle.ObservedContainer.State;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.FileCopy;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.SwarmEngine;
@@ -337,6 +338,11 @@ final class FakeEngine implements ContainerEngine {
   }
 
   /** Every command is cat. */
+  @Override
+  public ExecSession copy(String id, FileCopy copy, Function<ExecResponse, Future<Void>> sink) {
+    return exec(id, ExecStart.getDefaultInstance(), sink);
+  }
+
   @Override
   public ExecSession exec(String id, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
     Promise<Integer> exit = Promise.promise();

@@ -94,6 +94,7 @@ final class ModelCluster {
         NodeFacts.newBuilder()
             .setProtocol(AgentProtocol.VERSION)
             .setPlatform("linux/amd64")
+            .setBootId("first")
             .setAddress("192.0.2." + joined)
             .setCapacity(
                 Resources.newBuilder().setNanoCpus(4_000_000_000L).setMemoryBytes(4L << 30));

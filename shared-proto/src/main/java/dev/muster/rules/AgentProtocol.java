@@ -29,6 +29,8 @@ public final class AgentProtocol {
     SHIPPED_IMAGES(2),
     /** It describes Swarm's containers, and takes over their ports and unnamed volumes. */
     HANDOVERS(2),
+    /** It copies files to and from a task. */
+    FILE_COPIES(2),
     /** Its DNS server answers a task with the names of the task's own stack first. */
     STACK_FIRST_NAMES(2);
 

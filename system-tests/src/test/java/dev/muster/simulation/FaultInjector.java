@@ -75,10 +75,7 @@ final class FaultInjector {
                 agent.end();
                 host.engine.stop();
               },
-              () -> {
-                host.engine.start();
-                host.startAgent();
-              });
+              host::boot);
     }
   }
 

@@ -12,7 +12,7 @@ final class SimHost {
   static final long MEMORY = 4L << 30;
 
   final String id;
-  final NodeFacts facts;
+  NodeFacts facts;
   final SimEngine engine;
   final Outage cut = new Outage();
   JournalRecord disk = JournalRecord.getDefaultInstance();
@@ -36,6 +36,7 @@ final class SimHost {
         NodeFacts.newBuilder()
             .setProtocol(AgentProtocol.VERSION)
             .setPlatform("linux/amd64")
+            .setBootId("boot")
             .setAddress("192.0.2." + number)
             .setCapacity(Resources.newBuilder().setNanoCpus(4_000_000_000L).setMemoryBytes(MEMORY))
             .build();
@@ -45,6 +46,13 @@ final class SimHost {
   /** A user has removed its node, and so has taken on whatever it still runs. */
   boolean removed() {
     return sim.quorum.truth.find(RecordKind.REMOVED_NODE, id).isPresent();
+  }
+
+  /** Starts the host again after a crash or a shutdown. */
+  void boot() {
+    facts = facts.toBuilder().setBootId(facts.getBootId() + "+").build();
+    engine.start();
+    startAgent();
   }
 
   void startAgent() {

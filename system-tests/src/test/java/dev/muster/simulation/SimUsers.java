@@ -10,15 +10,18 @@ import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.Availability;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.EndMaintenanceRequest;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.StartMaintenanceRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.command.CanaryPromotion;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DeployPlanner;
+import dev.muster.model.command.MaintenanceChanges;
 import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.command.ServiceChanges;
@@ -33,6 +36,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ObjectNames;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
 import dev.muster.trust.CertificateAuthority;
@@ -181,9 +185,30 @@ final class SimUsers {
       send("removes a node", host.id, proposal -> new NodeAdminChanges(proposal).remove(request));
       return;
     }
+    if (dice.oneIn(2)) {
+      startMaintenance(host);
+      return;
+    }
     Availability availability =
         dice.any(AVAILABILITY_ACTIVE, AVAILABILITY_PAUSE, AVAILABILITY_DRAIN, AVAILABILITY_DRAIN);
     send("updates a node", host.id + " " + availability, setAvailability(host.id, availability));
+  }
+
+  /** A reboot is left to the faults, so that it may come at any step. */
+  private void startMaintenance(SimHost host) {
+    var request =
+        StartMaintenanceRequest.newBuilder()
+            .setNode(host.id)
+            .setHold(dice.oneIn(4))
+            .setJobTimeout(ProtoTimes.proto(Duration.ofSeconds(dice.any(0, 10))))
+            .build();
+    send("starts a maintenance", host.id, proposal -> MaintenanceChanges.start(proposal, request));
+    if (dice.oneIn(2)) return;
+    var end = EndMaintenanceRequest.newBuilder().setNode(host.id).build();
+    sim.time.after(
+        dice.between(1, 20_000),
+        () ->
+            send("ends a maintenance", host.id, proposal -> MaintenanceChanges.end(proposal, end)));
   }
 
   static Function<Proposal, ChangeResponse> setAvailability(String id, Availability availability) {

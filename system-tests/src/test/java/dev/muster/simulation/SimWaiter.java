@@ -2,6 +2,7 @@ package dev.muster.simulation;
 
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.Outcome.OUTCOME_UNSPECIFIED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.simulation.InvariantViolation.Promise.EVERY_WAIT_HAS_A_REASON;
 import static dev.muster.simulation.InvariantViolation.Promise.EXIT_0_MEANS_DONE;
@@ -99,6 +100,10 @@ final class SimWaiter {
   }
 
   private void requireDone(Goal goal) {
+    if (!goal.getMaintenanceNode().isEmpty()) {
+      requireSafeToReboot(goal.getMaintenanceNode());
+      return;
+    }
     for (SimHost host : sim.members()) {
       for (SimContainer box : host.engine.boxes.values()) {
         if (!box.runs() || !box.template.getService().equals(goal.getService())) continue;
@@ -119,10 +124,27 @@ final class SimWaiter {
                       task.slot() == slot && (goal.getRevision() == 0 || service.upToDate(task)))
               .anyMatch(
                   task ->
-                      service.current().containsCompletedSlots(slot)
+                      completedBeforeRollback(service, task)
                           || sim.hosts.stream()
                               .anyMatch(host -> host.engine.starts.containsKey(task.id())));
       EXIT_0_MEANS_DONE.require(ran, "nothing has run in %s.%d", service.name(), slot);
+    }
+  }
+
+  /** A later revision of the same template keeps the task that a rollback did not run again. */
+  private static boolean completedBeforeRollback(ServiceView service, TaskView task) {
+    return task.state() == TASK_STATE_COMPLETED
+        && service.record().getRevisionsList().stream()
+            .filter(revision -> revision.getTemplate() == task.template())
+            .anyMatch(revision -> revision.containsCompletedSlots(task.slot()));
+  }
+
+  private void requireSafeToReboot(String nodeId) {
+    sim.trace.note("user", "is told that a reboot is safe", nodeId);
+    for (SimHost host : sim.members()) {
+      for (SimContainer box : host.engine.boxes.values())
+        EXIT_0_MEANS_DONE.require(
+            !host.id.equals(nodeId) || !box.runs(), "%s runs on %s", box, host.id);
     }
   }
 

@@ -34,6 +34,7 @@ class SimulationTest {
             "carries out a call that was given up",
             "is dismissed",
             "runs a command",
+            "is told that a reboot is safe",
             "starts a scheduled run",
             "is told OUTCOME_DONE",
             "is told OUTCOME_FAILED",

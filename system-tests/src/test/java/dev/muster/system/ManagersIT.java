@@ -191,6 +191,21 @@ class ManagersIT {
   }
 
   @Test
+  @Order(5)
+  void aLeaderHandsOverBeforeItsMaintenanceReturns() {
+    Cluster leader = managers.leader();
+    String name = leader.host().name();
+
+    leader.muster("node", "maintenance", name).succeeded();
+    assertThat(managers.leader(leader)).isNotEqualTo(leader);
+    leader.muster("node", "maintenance", "--end", name).succeeded();
+
+    List<Container> before = steady;
+    steady = managers.containers("steady_");
+    assertThat(steady).hasSize(3).filteredOn(before::contains).hasSize(2);
+  }
+
+  @Test
   @Order(6)
   void aManagerThatHasLostItsLedgerGetsANewOne() {
     Cluster follower = managers.without(managers.leader()).get(0);

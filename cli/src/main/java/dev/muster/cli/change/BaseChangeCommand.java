@@ -56,6 +56,11 @@ public abstract class BaseChangeCommand extends BaseClientCommand {
         .toList();
   }
 
+  /** Like {@link #describe}, for the end of a wait that has succeeded. */
+  protected List<String> describeDone(Progress result) {
+    return List.of();
+  }
+
   /** Prints the warning at once, so that the user sees it even if the change is then rejected. */
   final void warn(String warning) {
     warnings.add(warning);
@@ -80,6 +85,7 @@ public abstract class BaseChangeCommand extends BaseClientCommand {
       if (json) environment.print(toJson(change, result));
     }
     if (result != null && result.getOutcome() != Outcome.OUTCOME_DONE) throw reportFailure(result);
+    if (result != null && !json) describeDone(result).forEach(environment::print);
   }
 
   private WaitRequest withTimeout(WaitRequest wait) {

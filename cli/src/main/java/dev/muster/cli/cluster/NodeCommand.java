@@ -28,6 +28,7 @@ import picocli.CommandLine.Parameters;
       NodeAddCommand.class,
       NodeChangeCommands.Update.class,
       NodeChangeCommands.Drain.class,
+      NodeMaintenanceCommand.class,
       NodeChangeCommands.Rebalance.class,
       NodeChangeCommands.Promote.class,
       NodeChangeCommands.Demote.class,
@@ -58,7 +59,7 @@ final class NodeCommand extends BaseCommand {
           .column("NODE", Node::getName)
           .column("ROLE", Ls::role)
           .column("STATE", Ls::state)
-          .column("AVAILABILITY", node -> HumanFormat.of(node.getAvailability()))
+          .column("AVAILABILITY", Ls::availability)
           .column("ADDRESS", Node::getAddress)
           .column("TASKS", Node::getTasks)
           .column("INGRESS", node -> node.getKernelIngress() ? "kernel" : "proxy")
@@ -66,6 +67,11 @@ final class NodeCommand extends BaseCommand {
           .column("ENGINE", Node::getEngineVersion)
           .column("REASON", Ls::reason)
           .toString();
+    }
+
+    private static String availability(Node node) {
+      if (!node.hasMaintenance()) return HumanFormat.of(node.getAvailability());
+      return node.getMaintenance().getHold() ? "maintenance (held)" : "maintenance";
     }
 
     private static String role(Node node) {
@@ -97,7 +103,7 @@ final class NodeCommand extends BaseCommand {
     }
 
     private static String state(Node node) {
-      if (node.getDown()) return "down";
+      if (node.getDown()) return node.hasMaintenance() && node.getTasks() == 0 ? "offline" : "down";
       return node.getReady() ? "ready" : "not ready";
     }
   }

@@ -154,12 +154,12 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
 
   /** The service as an empty slot that is no canary should run it. */
   public ServiceView stable() {
-    return asOf(rollout.getStableTemplate(), service.record().getRestarts());
+    return Revisions.asOf(service, rollout.getStableTemplate(), service.record().getRestarts());
   }
 
   /** The service as if the task were up to date. For decisions about tasks; never store it. */
   public ServiceView asOf(TaskView task) {
-    return asOf(task.template(), task.record().getRestarts());
+    return Revisions.asOf(service, task.template(), task.record().getRestarts());
   }
 
   /** As in "revision 3 on 1, revision 2 on 4", counting the tasks that serve. */
@@ -199,16 +199,6 @@ public record Canary(ClusterView view, ServiceView service, RolloutRecord rollou
         + "` goes on, and `muster rollback "
         + name
         + "` goes back";
-  }
-
-  private ServiceView asOf(long template, long restarts) {
-    RevisionRecord revision = service.revisionOf(template).orElse(service.current());
-    ServiceSpec spec = Revisions.withReplicas(revision.getSpec(), service.replicas());
-    return new ServiceView(
-        service.record().toBuilder()
-            .setRestarts(restarts)
-            .addRevisions(revision.toBuilder().setSpec(spec).clearRollback())
-            .build());
   }
 
   private static Optional<Duration> trial(ServiceSpec spec) {

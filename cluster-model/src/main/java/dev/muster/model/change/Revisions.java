@@ -153,4 +153,15 @@ public final class Revisions {
     }
     return kept.build();
   }
+
+  /** The service as if this template were current. For decisions about tasks; never store it. */
+  public static ServiceView asOf(ServiceView service, long template, long restarts) {
+    RevisionRecord revision = service.revisionOf(template).orElse(service.current());
+    ServiceSpec spec = withReplicas(revision.getSpec(), service.replicas());
+    return new ServiceView(
+        service.record().toBuilder()
+            .setRestarts(restarts)
+            .addRevisions(revision.toBuilder().setSpec(spec).clearRollback())
+            .build());
+  }
 }

@@ -4,6 +4,7 @@ import static dev.muster.model.change.EventBuilders.taskEvent;
 
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.FileCopy;
 import dev.muster.model.ApiException;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.access.ScopeGuard;
@@ -11,13 +12,16 @@ import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.AgentProtocol;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Validates an exec request, and selects the task to run the command in. */
+/** Validates the request for an exec or a copy, and selects the task to serve it. */
 public final class ExecTaskSelector {
+  private static final int MAX_PATH_LENGTH = 4096;
+
   private ExecTaskSelector() {}
 
   /**
@@ -36,6 +40,7 @@ public final class ExecTaskSelector {
     ExecStart start = first.getStart();
     if (!first.hasStart()) throw ApiException.invalid("the first request must be a start");
     if (start.getTarget().isEmpty()) throw ApiException.invalid("the target is empty");
+    if (start.hasCopy()) throw ApiException.invalid("only CopyFiles takes a copy");
     if (start.getCommandCount() > 0 && start.getCommand(0).isEmpty())
       throw ApiException.invalid("the command is empty");
     if (start.hasSize() && !start.getTty()) throw ApiException.invalid("a size needs tty");
@@ -48,17 +53,44 @@ public final class ExecTaskSelector {
     return start;
   }
 
+  /** Like {@link #validate}, for a copy. The result takes input if the copy goes to the task. */
+  public static ExecStart validateCopy(ExecRequest first) {
+    ExecStart start = first.getStart();
+    FileCopy copy = start.getCopy();
+    if (!start.hasCopy())
+      throw ApiException.invalid("the first request must be a start with a copy");
+    if (start.getTarget().isEmpty()) throw ApiException.invalid("the target is empty");
+    if (start.toBuilder().clearTarget().clearCopy().build().getSerializedSize() > 0)
+      throw ApiException.invalid("a start with a copy takes nothing else but the target");
+    if (copy.getPath().isEmpty() || copy.getPath().contains("\0"))
+      throw ApiException.invalid("the path is empty, or holds a NUL character");
+    if (copy.getPath().length() > MAX_PATH_LENGTH)
+      throw ApiException.invalid("the path is longer than " + MAX_PATH_LENGTH + " characters");
+    if (copy.getToTask() && copy.getFollowLink())
+      throw ApiException.invalid("followLink is only for a copy from a task");
+    return start.toBuilder().setStdin(copy.getToTask()).build();
+  }
+
   /**
    * Selects the task, and records the event that must be committed before the command runs.
    *
    * @param reachable tells whether the node with a given id can be reached
    */
   public static TaskView selectAndRecord(
-      Proposal proposal, CallerScope caller, String targetName, Predicate<String> reachable) {
+      Proposal proposal, CallerScope caller, ExecStart start, Predicate<String> reachable) {
     ClusterView view = proposal.view();
-    TaskView task = select(caller, targetName, reachable);
+    TaskView task = select(caller, start.getTarget(), reachable);
     ScopeGuard.checkExec(caller, task);
-    proposal.record(taskEvent(view, task.record(), "exec", "asked to run a command"));
+    if (!start.hasCopy()) {
+      proposal.record(taskEvent(view, task.record(), "exec", "asked to run a command"));
+      return task;
+    }
+    if (view.hasNode(task.nodeId(), node -> node.lacks(AgentProtocol.Feature.FILE_COPIES)))
+      throw ApiException.refused(
+          "the agent of " + view.nodeName(task.nodeId()) + " must be upgraded to copy files");
+    FileCopy copy = start.getCopy();
+    String message = "asked to copy " + (copy.getToTask() ? "to " : "from ") + copy.getPath();
+    proposal.record(taskEvent(view, task.record(), "copy", message));
     return task;
   }
 

@@ -67,6 +67,12 @@ public final class NodeAdminChanges {
     NodeRecord node = next.putAllLabels(request.getAddLabelsMap()).build();
     proposal.put(RecordKind.NODE, node);
     if (!node.equals(old)) proposal.record(nodeEvent(node.getName(), "updated", describe(node)));
+    if (old.hasMaintenance() && request.getAvailability() == AVAILABILITY_ACTIVE) {
+      MaintenanceChanges.endByHand(proposal, view.node(old.getId()).orElseThrow(), recorder);
+    } else if (old.hasMaintenance() && request.getAvailability() != AVAILABILITY_UNSPECIFIED) {
+      recorder.warn(
+          old.getName() + " stays in maintenance, and will not take its tasks back afterwards");
+    }
     view.liveServices().forEach(service -> recordMoves(service, old, node));
     return recorder.response();
   }
@@ -148,9 +154,12 @@ public final class NodeAdminChanges {
     return name.matches("[^\\s=!\\p{Cntrl}]{1,255}");
   }
 
+  static String availability(NodeRecord node) {
+    return node.getAvailability().name().replace("AVAILABILITY_", "").toLowerCase(Locale.ROOT);
+  }
+
   private static String describe(NodeRecord node) {
-    String availability =
-        node.getAvailability().name().replace("AVAILABILITY_", "").toLowerCase(Locale.ROOT);
+    String availability = availability(node);
     return node.getLabelsCount() == 0
         ? availability
         : availability + ", labels " + new TreeMap<>(node.getLabelsMap());

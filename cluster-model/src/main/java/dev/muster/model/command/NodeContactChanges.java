@@ -5,6 +5,7 @@ import static dev.muster.model.change.EventBuilders.nodeEvent;
 import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
 
 import dev.muster.model.ApiException;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -63,6 +64,11 @@ public final class NodeContactChanges {
     if (contact == CONTACT_UNSPECIFIED) node.clearDownTime();
     else if (!node.hasDownTime()) node.setDownTime(proposal.timestamp());
     proposal.put(RecordKind.NODE, node.build());
+    NodeView before = proposal.view().node(id).orElseThrow();
+    if (contact != CONTACT_UNSPECIFIED && NodeMaintenance.expectsSilence(proposal.view(), before)) {
+      if (!before.down()) proposal.record(nodeEvent(node.getName(), "offline", "for maintenance"));
+      return;
+    }
     String action =
         switch (contact) {
           case CONTACT_UNSPECIFIED, UNRECOGNIZED -> "up";
@@ -80,9 +86,11 @@ public final class NodeContactChanges {
         .view()
         .find(RecordKind.NODE, id)
         .ifPresent(
-            node ->
-                proposal.put(
-                    RecordKind.NODE, EncryptionReconciler.withFacts(proposal.view(), node, facts)));
+            node -> {
+              proposal.put(
+                  RecordKind.NODE, EncryptionReconciler.withFacts(proposal.view(), node, facts));
+              MaintenanceChanges.endIfRebooted(proposal, node, facts);
+            });
   }
 
   private static NodeRecord.Builder newNodeRecord(ClusterView view, String id) {

@@ -132,6 +132,11 @@ public final class ServiceChanges {
       throw ApiException.refused(name + " is not waiting for its data or for its last writer");
     boolean unplaced = !held.placed();
     if (unplaced) DataClaims.claim(proposal, service, held.record());
+    for (TaskView task : view.replicasOf(service.name())) {
+      if (task.slot() == request.getSlot() && task.record().getStoppedForMaintenance())
+        proposal.put(
+            RecordKind.TASK, task.record().toBuilder().clearStoppedForMaintenance().build());
+    }
     for (TaskView task :
         Stream.concat(tasks.stream(), view.task(held.record().getAwaitedTask()).stream())
             .toList()) {

@@ -59,6 +59,14 @@ public record EvictionReason(String reason, boolean unreachable) {
         return Optional.of(
             new EvictionReason("the engine of " + node.name() + " did not answer", true));
       }
+      if (node.inMaintenance()) {
+        boolean stays =
+            NodeMaintenance.mayFinish(service, task, node, reached)
+                || NodeMaintenance.obstacle(view, service, task).isPresent();
+        return stays
+            ? Optional.empty()
+            : Optional.of(new EvictionReason(NodeMaintenance.stopReason(node), false));
+      }
       // An outdated task is left for the rollout to replace.
       if (!service.upToDate(task)) return Optional.empty();
       Optional<String> rejection = nodeFilter.rejectionReason(node.record());

@@ -23,7 +23,8 @@ import java.util.stream.IntStream;
  * The slots of one service. A global service has a slot for each node, with that node's number.
  *
  * @param wanted the slots that should have a task
- * @param leftAlone the slots whose task is left alone, because its node is lost or its job is done
+ * @param leftAlone the slots whose task is no surplus, because its node is lost or in maintenance,
+ *     or its job is done
  * @param rejectionReasons for a global service, the reason for each node that gets no task
  */
 public record ServiceSlots(
@@ -84,6 +85,8 @@ public record ServiceSlots(
               ? nodeFilter.rejectionReason(node.record())
               : Optional.of(node.notReadyReason());
       Optional<String> rejection = filterReason;
+      if (rejection.isEmpty() && node.inMaintenance())
+        rejection = Optional.of(NodeMaintenance.REJECTION);
       if (rejection.isEmpty() && node.lost()) rejection = Optional.of(node.notReadyReason());
       if (rejection.isEmpty() && nodeTasks.isEmpty())
         rejection = newTaskRejectionReason(node, needsOverlay);

@@ -7,6 +7,7 @@ import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNSPECIFIED;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Node;
 import dev.muster.model.placement.AddressLeases;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.status.FirewalledPortMessages;
@@ -37,7 +38,9 @@ public final class ApiNodeAndNetworkMapper {
             .map(TaskView::record)
             .toList();
     Optional<ManagerRecord> manager = view.find(RecordKind.MANAGER, node.id());
-    return Node.newBuilder()
+    Node.Builder shown = Node.newBuilder();
+    if (node.inMaintenance()) shown.setMaintenance(node.record().getMaintenance());
+    return shown
         .setManagerState(
             manager
                 .map(ManagerRecord::getState)
@@ -48,7 +51,10 @@ public final class ApiNodeAndNetworkMapper {
         .setId(node.id())
         .setName(node.name())
         .setReady(node.ready())
-        .setReason(node.notReadyReason())
+        .setReason(
+            node.down() && NodeMaintenance.expectsSilence(view, node)
+                ? "it is offline for maintenance"
+                : node.notReadyReason())
         .setPlatform(facts.getPlatform())
         .setEngineVersion(facts.getEngineVersion())
         .setPackageVersion(facts.getPackageVersion())

@@ -6,6 +6,7 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.model.change.EventBuilders.nodeEvent;
 import static dev.muster.model.change.EventBuilders.taskEvent;
 
+import dev.muster.model.command.MaintenanceChanges;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.TaskTemplates;
@@ -126,6 +127,9 @@ public final class RestoreReconciler {
             .setBindings(assignment.getBindings())
             .build();
     proposal.put(RecordKind.TASK, task);
+    // Only a node whose maintenance had ended can have been given a task that the backup lacks.
+    if (!preparedHere && proposal.get(RecordKind.NODE, nodeId).hasMaintenance())
+      MaintenanceChanges.end(proposal, nodeId, "it ended after the backup");
     DataClaims.confirm(proposal, service, task);
     for (NetworkAssignment network : assignments.getNetworksList()) {
       if (TaskTemplates.networks(template.getTask()).contains(network.getSpec().getName()))

@@ -64,6 +64,7 @@ public final class CauseMessages {
       case CAUSE_ENGINE_UNAVAILABLE -> "engine unavailable";
       case CAUSE_NO_NODE -> "no node fits";
       case CAUSE_NODE_DOWN -> "node down";
+      case CAUSE_MAINTENANCE -> "node in maintenance";
       case CAUSE_STUCK -> "stuck";
       case CAUSE_DATA_ELSEWHERE -> "waiting for its data";
       case CAUSE_NO_ADDRESS -> "no free address";
@@ -113,6 +114,7 @@ public final class CauseMessages {
           CAUSE_ENGINE_UNAVAILABLE,
           CAUSE_NO_NODE,
           CAUSE_NODE_DOWN,
+          CAUSE_MAINTENANCE,
           CAUSE_STUCK,
           CAUSE_DATA_ELSEWHERE,
           CAUSE_NO_ADDRESS,
@@ -137,6 +139,7 @@ public final class CauseMessages {
   public static boolean isPlacementFailure(Cause cause) {
     return cause == Cause.CAUSE_NO_NODE
         || cause == Cause.CAUSE_DATA_ELSEWHERE
+        || cause == Cause.CAUSE_MAINTENANCE
         || cause == Cause.CAUSE_NO_ADDRESS;
   }
 
@@ -176,6 +179,8 @@ public final class CauseMessages {
               "Check that the node has the address, and that Muster may bind the port.";
           case CAUSE_ENGINE_UNAVAILABLE, CAUSE_STUCK -> "Check the Docker engine on the node.";
           case CAUSE_NO_NODE -> "It starts as soon as a node fits.";
+          case CAUSE_MAINTENANCE ->
+              "It starts when the maintenance ends: after the node's reboot, or with `muster node maintenance --end`.";
           case CAUSE_DATA_ELSEWHERE ->
               "It starts as soon as that node can take it. If every node sees the same data, or it may be lost, say so with the label "
                   + MusterLabels.DATA

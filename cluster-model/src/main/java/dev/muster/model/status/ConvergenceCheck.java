@@ -2,6 +2,7 @@ package dev.muster.model.status;
 
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
+import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
 import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
@@ -152,7 +153,7 @@ final class ConvergenceCheck {
     return checkPaused()
         .or(this::checkServiceProblems)
         .or(this::checkHeldSchedule)
-        .or(this::checkBlockedTasks)
+        .or(() -> checkBlocked(replicas))
         .or(this::checkPulling)
         .or(() -> cleanup.checkStopping(leaving))
         .or(this::checkStarting)
@@ -223,15 +224,16 @@ final class ConvergenceCheck {
     if (anyRevision) return Optional.empty();
     return problems
         .globalPlacementProblem()
-        .map(found -> unplacedReason().with(CauseMessages.describe(found.getProblem())));
+        .map(ServiceProblem::getProblem)
+        .map(found -> unplacedReason(found.getCause()).with(CauseMessages.describe(found)));
   }
 
   /**
    * The condition of the worst blocked replica. An unknown one ends a wait, so it is delayed until
    * the leaving tasks have stopped and the final report is complete.
    */
-  private Optional<ServiceCondition> checkBlockedTasks() {
-    return replicas.stream()
+  Optional<ServiceCondition> checkBlocked(List<TaskView> awaited) {
+    return awaited.stream()
         .flatMap(task -> problems.blocker(task).map(problem -> blocked(task, problem)).stream())
         .max(comparing(ServiceCondition::state))
         .map(
@@ -271,7 +273,7 @@ final class ConvergenceCheck {
       boolean mayResolve =
           !reached(task.createTime().plus(FailureThresholds.GRACE_PERIOD))
               || (cause == CAUSE_NO_ADDRESS && anyTaskLeaves());
-      return mayResolve ? Reason.SCHEDULING : unplacedReason();
+      return mayResolve ? Reason.SCHEDULING : unplacedReason(cause);
     }
     Optional<NodeView> node = view.node(task.nodeId());
     if (cause == CAUSE_NODE_DOWN)
@@ -286,7 +288,8 @@ final class ConvergenceCheck {
   }
 
   /** With no node that fits, waiting only helps if some node may soon become ready. */
-  private Reason unplacedReason() {
+  private Reason unplacedReason(Cause cause) {
+    if (cause == CAUSE_MAINTENANCE) return Reason.AWAITING_NODE;
     boolean noMoreNodesExpected =
         view.nodes().stream().anyMatch(NodeView::ready)
             && view.nodes().stream().allMatch(node -> node.ready() || node.lost());

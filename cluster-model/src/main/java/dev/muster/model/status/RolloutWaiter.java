@@ -25,6 +25,7 @@ import dev.muster.model.status.ServiceCondition.Reason;
 import dev.muster.model.status.ServiceCondition.State;
 import dev.muster.model.status.ServiceStatus.ReplicaCounts;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
@@ -153,13 +154,15 @@ public final class RolloutWaiter {
   private List<Evaluation> evaluate(ClusterView view, Instant now) {
     goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
     List<Evaluation> evaluations = goals.stream().map(goal -> evaluate(view, goal, now)).toList();
-    // A canary's set time may well be longer than the default timeout.
+    // A canary's set time, or a job's before a maintenance, may be longer than the default timeout.
     boolean onlyCanariesLeft =
         evaluations.stream()
             .map(evaluation -> evaluation.result().state())
             .allMatch(state -> state == State.DONE || state == State.CANARY);
-    if (defaultTimeout && onlyCanariesLeft && anyHas(evaluations, Reason.AWAITING_PROMOTE_TIME))
-      lastProgress = now;
+    boolean timed =
+        (onlyCanariesLeft && anyHas(evaluations, Reason.AWAITING_PROMOTE_TIME))
+            || anyHas(evaluations, Reason.AWAITING_JOB);
+    if (defaultTimeout && timed) lastProgress = now;
     return evaluations;
   }
 
@@ -168,6 +171,7 @@ public final class RolloutWaiter {
   }
 
   private Evaluation evaluate(ClusterView view, Goal goal, Instant now) {
+    if (!goal.getMaintenanceNode().isEmpty()) return evaluateMaintenance(view, goal, now);
     String name = goal.getService();
     var cleanup = new RemovalCompletionCheck(view, name);
     ServiceProgress.Builder counts =
@@ -202,6 +206,21 @@ public final class RolloutWaiter {
     ServiceCondition condition =
         status.condition(goal.getRevision(), ProtoTimes.instant(goal.getSince()), now);
     return new Evaluation(afterGracePeriod(goal, condition, now), counts.build());
+  }
+
+  private Evaluation evaluateMaintenance(ClusterView view, Goal goal, Instant now) {
+    String name = goal.getService();
+    ServiceProgress.Builder counts =
+        ServiceProgress.newBuilder()
+            .setService(name.isEmpty() ? "node " + view.nodeName(goal.getMaintenanceNode()) : name);
+    NodeView node =
+        view.node(goal.getMaintenanceNode()).filter(NodeView::inMaintenance).orElse(null);
+    if (node == null) return new Evaluation(MaintenanceCheck.ENDED, counts.build());
+    var check = new MaintenanceCheck(view, node, now);
+    if (name.isEmpty()) return new Evaluation(check.checkNode(), counts.build());
+    return new Evaluation(
+        afterGracePeriod(goal, check.checkService(name), now),
+        counts.addAllMaintenanceResults(check.results(name)).build());
   }
 
   /** Fails a goal that has looked failed for the whole grace period. */

@@ -29,6 +29,7 @@ public record ServiceCondition(State state, Reason reason, String message) {
   public enum Reason {
     CONVERGED(State.DONE),
     AWAITING_DEPENDENCY(State.QUEUED),
+    AWAITING_OTHER_TASKS(State.QUEUED),
     AWAITING_PROMOTION(State.CANARY),
     AWAITING_PROMOTE_TIME(State.CANARY),
     SCHEDULING(State.WORKING),
@@ -37,6 +38,7 @@ public record ServiceCondition(State state, Reason reason, String message) {
     RETRYING(State.WORKING),
     AWAITING_AGENT(State.WORKING),
     RUNNING_JOB(State.WORKING),
+    AWAITING_JOB(State.WORKING),
     MOVING(State.WORKING),
     STOPPING(State.WORKING),
     UPDATING_NETWORK(State.WORKING),

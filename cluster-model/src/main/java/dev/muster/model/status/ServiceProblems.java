@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_NEWER_THAN_BACKUP;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
@@ -15,6 +16,7 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.run.RunHistory;
 import dev.muster.model.view.ClusterView;
@@ -159,7 +161,10 @@ public final class ServiceProblems {
     if (service.removed() || service.stopped() || !service.global()) return Optional.empty();
     ServiceSlots slots = ServiceSlots.withReplicas(view, service, 0);
     if (!slots.wanted().isEmpty()) return Optional.empty();
-    return revisionProblem(CAUSE_NO_NODE, NodeFilter.summarizeReasons(slots.rejectionReasons()));
+    List<String> reasons = slots.rejectionReasons();
+    return revisionProblem(
+        reasons.contains(NodeMaintenance.REJECTION) ? CAUSE_MAINTENANCE : CAUSE_NO_NODE,
+        NodeFilter.summarizeReasons(reasons));
   }
 
   private List<ServiceProblem> taskProblems(List<TaskView> tasks, List<ProblemHistoryEntry> past) {

@@ -39,6 +39,10 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return record.getAvailability() == AVAILABILITY_DRAIN;
   }
 
+  public boolean inMaintenance() {
+    return record.hasMaintenance();
+  }
+
   public NodeFacts facts() {
     return record.getFacts();
   }
@@ -73,6 +77,7 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
 
   /** Why the node cannot take tasks; empty if it can. */
   public String notReadyReason() {
+
     if (record.getContact() == Contact.CONTACT_DOUBTED)
       return "its agent is silent, as most are, so the fault may be the manager's and nothing is moved";
     if (away()) return "its agent is silent, though its host answers";

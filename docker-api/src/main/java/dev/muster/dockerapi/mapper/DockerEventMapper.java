@@ -47,7 +47,17 @@ public record DockerEventMapper(
           "paused", "paused",
           "rolling-back", "rollback_started");
   private static final Map<String, String> NODE_STATES =
-      Map.of("up", "ready", "down", "down", "engine-up", "ready", "engine-down", "down");
+      Map.of(
+          "up",
+          "ready",
+          "down",
+          "down",
+          "offline",
+          "down",
+          "engine-up",
+          "ready",
+          "engine-down",
+          "down");
   private static final Map<String, String> ACTIONS =
       Map.of("created", "create", "joined", "create", "removed", "remove");
 
@@ -117,7 +127,9 @@ public record DockerEventMapper(
             .filter(node -> node.getName().equals(event.getNode()))
             .findFirst()
             .map(node -> of(event, "node", node.getId(), node.getName()));
-    if (event.getAction().equals("updated"))
+    if (event.getAction().equals("maintenance"))
+      return mapped.map(found -> found.with("availability.new", "drain"));
+    if (event.getAction().equals("updated") || event.getAction().equals("maintenance-ended"))
       return mapped.map(found -> found.with("availability.new", firstPart(event)));
     String state = NODE_STATES.get(event.getAction());
     return state == null ? mapped : mapped.map(found -> found.with("state.new", state));

@@ -2,12 +2,14 @@ package dev.muster.dockerapi.mapper;
 
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
 
+import dev.muster.api.v1.Availability;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Resources;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.spec.DockerEnumNames;
 import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -39,15 +41,21 @@ public final class DockerNodeMapper {
     return node.record().getManager() ? "manager" : "worker";
   }
 
+  /** Docker's clients know no maintenance, and a drain is the nearest that they have. */
+  public static Availability availability(NodeView node) {
+    return node.inMaintenance() ? Availability.AVAILABILITY_DRAIN : node.record().getAvailability();
+  }
+
   public static JsonObject json(ClusterView view, NodeView node) {
     Node apiNode = ApiNodeAndNetworkMapper.of(view, node);
     JsonObject status =
         JsonObject.of("State", apiNode.getReady() ? "ready" : "down", "Addr", apiNode.getAddress());
     if (!apiNode.getReady()) status.put("Message", apiNode.getReason());
+    else if (node.inMaintenance()) status.put("Message", NodeMaintenance.REJECTION);
     JsonObject spec =
         JsonObject.of("Labels", DockerJsonWriter.labels(apiNode.getLabelsMap()))
             .put("Role", role(node))
-            .put("Availability", DockerEnumNames.of(apiNode.getAvailability()));
+            .put("Availability", DockerEnumNames.of(availability(node)));
     Instant created = ProtoTimes.instant(node.record().getCreateTime());
     Instant updated = ProtoTimes.instant(node.record().getDownTime());
     JsonObject json =

@@ -29,7 +29,7 @@ import java.util.UUID;
 import java.util.function.Function;
 
 /**
- * Relays an exec between a client and the stream that the task's agent opens for it, with
+ * Relays an exec or a copy between a client and the stream that the task's agent opens for it, with
  * backpressure in both directions.
  */
 public final class ExecRelay {
@@ -56,7 +56,10 @@ public final class ExecRelay {
       ExecStart start,
       OnDemandStreamReader<ExecRequest> requests,
       ResponseStream<ExecResponse> response) {
-    var first = ExecInput.newBuilder().setStart(start.toBuilder().setTarget(task.id()));
+    ExecStart.Builder inTask = start.toBuilder().setTarget(task.id());
+    ExecInput.Builder first = ExecInput.newBuilder();
+    if (start.hasCopy()) first.setCopy(inTask);
+    else first.setStart(inTask);
     return relay(new ActiveExec(task, first.build(), requests, response));
   }
 
@@ -112,7 +115,12 @@ public final class ExecRelay {
       this.task = task;
       this.nodeName = view.nodeName(task.nodeId());
       this.first = first;
-      this.start = first.hasAttach() ? first.getAttach() : first.getStart();
+      this.start =
+          switch (first.getBodyCase()) {
+            case ATTACH -> first.getAttach();
+            case COPY -> first.getCopy();
+            default -> first.getStart();
+          };
       this.requests = requests;
       this.response = response;
     }
@@ -176,15 +184,19 @@ public final class ExecRelay {
     ApiException toApiException(Throwable cause) {
       if (cause instanceof ApiException refusal) return refusal;
       if (!attached) return notStartedError(String.valueOf(cause.getMessage()));
-      return new ApiException(
-          ErrorCode.UNKNOWN,
-          "lost touch with the command in %s on %s, which may still be running: %s"
-              .formatted(task.name(), nodeName, cause.getMessage()));
+      String place = task.name() + " on " + nodeName;
+      String loss =
+          start.hasCopy()
+              ? "the copy was cut off at " + place
+              : "lost touch with the command in " + place + ", which may still be running";
+      return new ApiException(ErrorCode.UNKNOWN, loss + ": " + cause.getMessage());
     }
 
     private ApiException notStartedError(String reason) {
+      String direction = start.getCopy().getToTask() ? "to" : "from";
+      String action = start.hasCopy() ? "copy " + direction : "run the command in";
       return ApiException.refused(
-          "cannot run the command in %s on %s: %s".formatted(task.name(), nodeName, reason));
+          "cannot %s %s on %s: %s".formatted(action, task.name(), nodeName, reason));
     }
   }
 }

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /**
  * Decides which nodes are silent, away or lost, by counting ticks since each agent's last message.
@@ -80,12 +81,13 @@ final class NodeFailureDetector {
       if (node.down() || ticksSinceMessage(node, trafficGraceTicks) > silenceTicks)
         suspects.add(node);
     }
-    long lost = suspects.stream().filter(NodeView::lost).count();
+    Predicate<NodeView> explained = node -> node.lost() || node.inMaintenance();
+    long absent = suspects.stream().filter(explained).count();
     long silent =
         suspects.stream()
-            .filter(node -> !node.lost() && ticksSinceSignOfLife(node) > silenceTicks)
+            .filter(node -> !explained.test(node) && ticksSinceSignOfLife(node) > silenceTicks)
             .count();
-    boolean massSilence = silent > 1 && silent * 2 > nodes.size() - lost;
+    boolean massSilence = silent > 1 && silent * 2 > nodes.size() - absent;
     if (massSilence) lastMassSilenceTick = currentTick;
     Map<String, Contact> contactChanges = new TreeMap<>();
     for (NodeView node : suspects) {

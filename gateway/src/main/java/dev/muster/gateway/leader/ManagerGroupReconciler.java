@@ -12,8 +12,10 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ManagerState;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
+import dev.muster.model.view.ManagerQuorum;
 import dev.muster.model.view.Proposal;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
@@ -121,7 +123,18 @@ public final class ManagerGroupReconciler {
             membership.reconfigure(
                 Stream.concat(voters.stream(), Stream.of(RaftVoter.of(manager))).toList()));
     }
-    return Future.succeededFuture();
+    return handOverForMaintenance();
+  }
+
+  /** Gives the lead away before this node reboots, so that the cluster needs no election then. */
+  private Future<?> handOverForMaintenance() {
+    if (!view.hasNode(self.getNodeId(), node -> NodeMaintenance.expectsSilence(view, node)))
+      return Future.succeededFuture();
+    return ManagerQuorum.without(view, self.getNodeId())
+        .filter(ManagerQuorum::holds)
+        .<Future<?>>map(
+            quorum -> await(membership.transferLeadership(quorum.available().get(0).getMember())))
+        .orElseGet(Future::succeededFuture);
   }
 
   /** Removes a voter. The quorum was checked at demotion, but a manager may have failed since. */

@@ -27,6 +27,7 @@ enum ClusterMetric {
   NODE_INFO("What a node is"),
   NODE_UP("Whether a node's agent is heard"),
   NODE_READY("Whether a node's agent and engine both answer"),
+  NODE_MAINTENANCE("Whether a node is in maintenance"),
   NODE_UNENCRYPTED("Whether a node sends plain text to other nodes, though encryption is not off"),
   NODE_TASKS("Tasks on a node that have not finished"),
   NODE_CPU_CAPACITY_CORES("A node's processors"),

@@ -123,6 +123,7 @@ final class ClusterMetrics {
         1);
     addFlag(ClusterMetric.NODE_UP, labels, !node.getDown());
     addFlag(ClusterMetric.NODE_READY, labels, node.getReady());
+    addFlag(ClusterMetric.NODE_MAINTENANCE, labels, node.hasMaintenance());
     addFlag(ClusterMetric.NODE_UNENCRYPTED, labels, node.getUnencryptedCount() > 0);
     add(ClusterMetric.NODE_TASKS, labels, node.getTasks());
     Resources capacity = node.getCapacity();

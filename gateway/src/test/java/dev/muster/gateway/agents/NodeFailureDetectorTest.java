@@ -7,6 +7,7 @@ import static dev.muster.store.v1.Contact.CONTACT_SILENT;
 import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.v1.Maintenance;
 import dev.muster.model.view.NodeView;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.NodeRecord;
@@ -22,6 +23,7 @@ class NodeFailureDetectorTest {
   private static final AgentTimeouts TIMING = AgentTimeouts.withLostAfter(Duration.ofMillis(5500));
 
   private final Set<String> answering = new HashSet<>();
+  private final Set<String> inMaintenance = new HashSet<>();
   private final NodeFailureDetector detector = new NodeFailureDetector(TIMING);
   private final Map<String, Contact> recorded =
       new TreeMap<>(
@@ -84,6 +86,16 @@ class NodeFailureDetectorTest {
   }
 
   @Test
+  void aNodeInMaintenanceCastsNoDoubtOnTheLossOfAnother() {
+    pass(1, "a", "b", "c");
+    inMaintenance.add("b");
+
+    pass(6, "a");
+
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
+  @Test
   void aHostThatFollowsItsAgentIsLostAsQuicklyAsAny() {
     pass(20, "a", "b", "c");
     answering.add("c");
@@ -104,16 +116,13 @@ class NodeFailureDetectorTest {
       answering.forEach(detector::recordProbeAnswer);
       recorded.putAll(
           detector.contactChanges(
-              recorded.entrySet().stream()
-                  .map(
-                      node ->
-                          new NodeView(
-                              NodeRecord.newBuilder()
-                                  .setId(node.getKey())
-                                  .setContact(node.getValue())
-                                  .build(),
-                              null))
-                  .toList()));
+              recorded.entrySet().stream().map(it -> node(it.getKey(), it.getValue())).toList()));
     }
+  }
+
+  private NodeView node(String id, Contact contact) {
+    NodeRecord.Builder record = NodeRecord.newBuilder().setId(id).setContact(contact);
+    if (inMaintenance.contains(id)) record.setMaintenance(Maintenance.getDefaultInstance());
+    return new NodeView(record.build(), null);
   }
 }

@@ -18,6 +18,7 @@ import dev.muster.agent.engine.UsageReading;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.FileCopy;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.PathKind;
@@ -27,6 +28,7 @@ import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -46,6 +48,7 @@ public final class DockerEngine implements ContainerEngine {
 
   private final Context context;
   private final EngineConnection docker;
+  private final Path spoolFolder;
 
   private final EngineContainerClient containers;
   private final EngineNetworkClient networks;
@@ -62,6 +65,7 @@ public final class DockerEngine implements ContainerEngine {
   /**
    * The caller remains responsible for closing the connection.
    *
+   * @param spoolFolder where an archive for a container is kept until all of it has arrived
    * @param claimBridge is called with a bridge's name and its network's name before the engine
    *     removes the network. It may block.
    */
@@ -72,11 +76,13 @@ public final class DockerEngine implements ContainerEngine {
       String nodeId,
       GatewayApiSocket api,
       UnnamedVolumeNamer unnamedVolumes,
+      Path spoolFolder,
       BiConsumer<String, String> claimBridge) {
     labels = new OwnershipLabels(clusterId, nodeId);
     attached = new AttachmentLister(docker, clusterId);
     this.context = context;
     this.docker = docker;
+    this.spoolFolder = spoolFolder;
     networks = new EngineNetworkClient(docker, labels, claimBridge, new ConcurrentHashMap<>());
     containers =
         new EngineContainerClient(
@@ -239,6 +245,15 @@ public final class DockerEngine implements ContainerEngine {
       String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
     var streams = new ProcessStreams(context, docker, executor, start, sink);
     return new DockerExecSession(docker, launches, containerId, start, streams);
+  }
+
+  @Override
+  public ExecSession copy(
+      String containerId, FileCopy copy, Function<ExecResponse, Future<Void>> sink) {
+    var files = new ContainerFiles(docker, containerId);
+    return copy.getToTask()
+        ? new CopyToContainer(executor, files, copy, spoolFolder, sink)
+        : new CopyFromContainer(context, executor, files, copy, sink);
   }
 
   @Override

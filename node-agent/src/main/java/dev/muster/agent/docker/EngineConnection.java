@@ -184,7 +184,30 @@ public final class EngineConnection implements DockerHttpClient {
             "",
             json);
     socket.write(String.join("\r\n", lines).getBytes(UTF_8));
-    // Read the headers byte by byte, so as not to consume the command's output.
+    String status = readHead(socket).get(0);
+    if (!status.matches("HTTP/1\\.\\d (101|200) .*"))
+      throw refused("the engine answered " + status);
+  }
+
+  /** One header of the answer to a HEAD request, which docker-java cannot send. Empty on a 404. */
+  Optional<String> head(String path, String header) throws IOException {
+    try (var socket =
+        RawEngineSocket.open(config.getDockerHost(), config.getSSLConfig(), CONNECT_TIMEOUT)) {
+      socket.write(("HEAD " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n").getBytes(UTF_8));
+      List<String> lines = readHead(socket);
+      if (lines.get(0).matches("HTTP/1\\.\\d 404 .*")) return Optional.empty();
+      String prefix = header + ":";
+      return Optional.of(
+          lines.stream()
+              .filter(line -> line.regionMatches(true, 0, prefix, 0, prefix.length()))
+              .map(line -> line.substring(prefix.length()).strip())
+              .findFirst()
+              .orElseThrow(() -> refused("the engine answered " + lines.get(0))));
+    }
+  }
+
+  /** Reads the status line and the headers byte by byte, so as not to consume what follows. */
+  private static List<String> readHead(RawEngineSocket socket) throws IOException {
     InputStream in = socket.in();
     var head = new StringBuilder();
     while (head.indexOf("\r\n\r\n") < 0) {
@@ -192,9 +215,7 @@ public final class EngineConnection implements DockerHttpClient {
       if (next < 0) throw new EOFException("it hung up");
       head.append((char) next);
     }
-    String status = head.substring(0, head.indexOf("\r\n"));
-    if (!status.matches("HTTP/1\\.\\d (101|200) .*"))
-      throw refused("the engine answered " + status);
+    return head.toString().lines().toList();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.muster.agent.engine;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.FileCopy;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.SwarmEngine;
@@ -87,6 +88,12 @@ public interface ContainerEngine {
 
   /** Runs a command in a running container, and streams its output at the sink's pace. */
   ExecSession exec(String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink);
+
+  /**
+   * Copies a tar archive to or from a container, as the session's input or output. The first output
+   * says what the container has at the path.
+   */
+  ExecSession copy(String containerId, FileCopy copy, Function<ExecResponse, Future<Void>> sink);
 
   /**
    * Connects to the streams of a container's own process. Succeeds once none of its output can be

@@ -18,8 +18,8 @@ import io.vertx.core.streams.WriteStream;
 import java.util.Optional;
 
 /**
- * Serves one exec request: runs the command in a task's container, or attaches to the task's own
- * process, and relays its streams.
+ * Serves one exec request: runs the command or copies files in a task's container, or attaches to
+ * the task's own process, and relays its streams.
  */
 final class ExecRequestHandler {
   private final NodeWorkloadManager workload;
@@ -50,7 +50,12 @@ final class ExecRequestHandler {
     return in.next()
         .map(first -> first.orElseThrow())
         .compose(
-            first -> first.hasAttach() ? attach(first.getAttach(), in) : run(first.getStart(), in));
+            first ->
+                switch (first.getBodyCase()) {
+                  case ATTACH -> attach(first.getAttach(), in);
+                  case COPY -> run(first.getCopy(), in);
+                  default -> run(first.getStart(), in);
+                });
   }
 
   /** Runs until the gateway ends its side, since hanging up first could lose the last output. */
@@ -59,7 +64,14 @@ final class ExecRequestHandler {
         workload.task(start.getTarget()).flatMap(TaskRunner::startedContainer);
     if (container.isEmpty() || !container.get().isRunning())
       return refuse("its container is not running", in);
-    return relay(workload.engine().exec(container.get().id(), start, this::send), start, in);
+    String id = container.get().id();
+    ExecSession session =
+        start.hasCopy()
+            ? workload
+                .engine()
+                .copy(id, start.getCopy(), output -> sendUnlessStopping(start, output))
+            : workload.engine().exec(id, start, this::send);
+    return relay(session, start, in);
   }
 
   private Future<Void> attach(ExecStart start, OnDemandStreamReader<ExecInput> in) {
@@ -82,6 +94,14 @@ final class ExecRequestHandler {
   private Future<Void> refuse(String reason, OnDemandStreamReader<ExecInput> in) {
     out.write(ExecOutput.newBuilder().setRefusal(reason).build());
     return in.forEach(unwanted -> Future.succeededFuture());
+  }
+
+  /** The engine cannot stop a container while it sends its files, so the copy gives way. */
+  private Future<Void> sendUnlessStopping(ExecStart start, ExecResponse output) {
+    return output.hasStdout()
+            && workload.task(start.getTarget()).filter(TaskRunner::isToldToStop).isPresent()
+        ? Future.failedFuture("the task is being stopped")
+        : send(output);
   }
 
   private Future<Void> send(ExecResponse output) {

@@ -27,6 +27,7 @@ public final class NodeReporter {
   private final String address;
   private final ImageTransfers imageTransfers;
   private final AgentMetrics metrics;
+  private final String bootId = BootId.read();
   private Assignments assignments = Assignments.getDefaultInstance();
   private EngineInventory inventory =
       new EngineInventory(List.of(), List.of(), Map.of(), List.of(), List.of());
@@ -94,6 +95,7 @@ public final class NodeReporter {
               .setProtocol(AgentProtocol.VERSION)
               .setPackageVersion(PackageVersion.running().map(PackageVersion::text).orElse(""))
               .setAddress(address)
+              .setBootId(bootId)
               .setMetricsAddress(metrics.address()));
     shared.dataPlane().addToStatus(status);
     return Optional.of(status.build());

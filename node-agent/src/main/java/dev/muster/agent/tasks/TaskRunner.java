@@ -157,6 +157,11 @@ public final class TaskRunner {
     return checkpoint.getStatus();
   }
 
+  public boolean isToldToStop() {
+    return desired() == DesiredState.DESIRED_STATE_STOP
+        || desired() == DesiredState.DESIRED_STATE_KILL;
+  }
+
   /** Whether the task will get no further container. */
   public boolean isFinished() {
     return closed || TaskStates.isFinal(checkpoint.getStatus().getState());

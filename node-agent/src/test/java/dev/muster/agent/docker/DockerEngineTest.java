@@ -75,6 +75,7 @@ class DockerEngineTest {
             "node",
             new GatewayApiSocket(folder),
             UnnamedVolumeNamer.read(folder),
+            folder,
             (bridge, network) -> {});
     answer("GET /_ping", 200, "OK");
     answer(IMAGE, 200, "{}");

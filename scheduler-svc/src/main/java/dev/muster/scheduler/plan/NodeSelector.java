@@ -2,6 +2,7 @@ package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
+import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
@@ -10,12 +11,14 @@ import static dev.muster.rules.AgentProtocol.Feature.ALLOWED_SOURCES;
 import static dev.muster.rules.AgentProtocol.Feature.CHECKED_MOUNTS;
 import static dev.muster.rules.AgentProtocol.Feature.SHIPPED_IMAGES;
 import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.placement.VolumeConflicts;
 import dev.muster.model.spec.NewAgentFeatures;
 import dev.muster.model.spec.PinnedImages;
@@ -81,7 +84,7 @@ final class NodeSelector {
 
   /** The best node that fits. Has no side effects. */
   Choice choose(TaskRecord task, Slot slot) {
-    var affinity = new SlotDataAffinity(proposal, service, slot);
+    var affinity = SlotDataAffinity.of(proposal, service, slot);
     Predicate<NodeView> fits =
         node ->
             rejectionReason(node, task, slot).isEmpty()
@@ -132,6 +135,18 @@ final class NodeSelector {
       reason.or(() -> affinity.rejectionReason(node.id())).ifPresent(reasons::add);
     }
     String message = NodeFilter.summarizeReasons(reasons);
+    String awaited =
+        eligible(slot).stream()
+            .filter(node -> node.inMaintenance() && filter.allows(node.record()))
+            .filter(node -> affinity.rejectionReason(node.id()).isEmpty())
+            .filter(node -> capacity.rejectionReason(node, task).isEmpty())
+            .filter(this::suitsAfterMaintenance)
+            .filter(node -> volumeConflict(node, slot).isEmpty())
+            .map(NodeView::name)
+            .collect(joining(" or "));
+    if (!awaited.isEmpty())
+      return new Choice(
+          Optional.empty(), CAUSE_MAINTENANCE, "it waits for " + awaited + " (" + message + ")");
     if (!onlyForData) return new Choice(Optional.empty(), CAUSE_NO_NODE, message);
     message +=
         ". To start it elsewhere, without its data: "
@@ -208,10 +223,24 @@ final class NodeSelector {
   /** Why the node cannot run any task of the service. */
   private Optional<String> serviceRejectionReason(NodeView node) {
     if (!node.record().hasFacts()) return Optional.of(node.notReadyReason());
-    List<String> holders = service.current().getImageHoldersList();
+
     Optional<String> filtered = filter.rejectionReason(node.record());
     if (filtered.isPresent()) return filtered;
-    if (!node.ready()) return Optional.of(node.notReadyReason());
+    if (node.inMaintenance()) return Optional.of(NodeMaintenance.REJECTION);
+    return node.ready() ? unmetNeed(node) : Optional.of(node.notReadyReason());
+  }
+
+  /** An offline node may have no report to judge by, but it suited the tasks that it had. */
+  private boolean suitsAfterMaintenance(NodeView node) {
+    return unmetNeed(node).isEmpty()
+        || (node.report() == null
+            && node.record().getMaintenanceTasksList().stream()
+                .anyMatch(task -> task.getService().equals(service.name())));
+  }
+
+  /** What the service needs and the node lacks, apart from room. */
+  private Optional<String> unmetNeed(NodeView node) {
+    List<String> holders = service.current().getImageHoldersList();
     if (!holders.isEmpty() && !holders.contains(node.id()))
       return Optional.of("it lacks the image, which no registry gives out");
     PinnedImage pin = service.current().getImage();

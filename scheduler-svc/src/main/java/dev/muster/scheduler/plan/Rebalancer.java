@@ -87,6 +87,8 @@ final class Rebalancer {
   }
 
   private static boolean isActive(NodeView node) {
-    return node.ready() && node.record().getAvailability() != AVAILABILITY_PAUSE;
+    return node.ready()
+        && !node.inMaintenance()
+        && node.record().getAvailability() != AVAILABILITY_PAUSE;
   }
 }

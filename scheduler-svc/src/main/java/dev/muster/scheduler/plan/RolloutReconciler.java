@@ -67,9 +67,11 @@ final class RolloutReconciler {
       Set<String> failed,
       Optional<TaskStartBlocker> dependency,
       Optional<Canary> canary) {
-    /** For the slots that the canary holds back: they are filled and moved, and never updated. */
+    /**
+     * For the slots that keep an earlier revision: they are filled and moved, and never updated.
+     */
     RolloutProgress forOtherSlots() {
-      boolean starting = canary.orElseThrow().rollout().getInterrupted();
+      boolean starting = canary.filter(held -> held.rollout().getInterrupted()).isPresent();
       return new RolloutProgress(
           /* paused= */ true,
           /* monitoring= */ false,

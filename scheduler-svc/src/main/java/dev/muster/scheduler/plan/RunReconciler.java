@@ -4,6 +4,7 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 
 import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.run.Runs;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.status.CauseMessages;
@@ -64,6 +65,10 @@ record RunReconciler(
     NodeView node = proposal.view().node(task.nodeId()).orElse(null);
     if (node != null && node.lost()) return Optional.of("node " + node.name() + " was lost");
     if (node != null && node.drained()) return Optional.of("node " + node.name() + " was drained");
+    if (node != null
+        && node.inMaintenance()
+        && !NodeMaintenance.mayFinish(service, task, node, proposal::hasReached))
+      return Optional.of(NodeMaintenance.stopReason(node));
     return task.blocker()
         .map(ProblemReport::getProblem)
         .filter(problem -> problem.getGivenUp() && task.status().getAttempts() == 0)

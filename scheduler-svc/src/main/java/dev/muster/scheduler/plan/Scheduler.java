@@ -5,11 +5,14 @@ import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_PREPARING;
 import static dev.muster.model.view.RecordKind.CLUSTER;
 import static dev.muster.model.view.RecordKind.SERVICE;
 
+import com.google.common.collect.Sets;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.change.Canary;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.DependencyOrder;
+import dev.muster.model.change.Revisions;
 import dev.muster.model.placement.Handovers;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.run.Runs;
 import dev.muster.model.run.ScheduledRuns;
@@ -17,6 +20,7 @@ import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.Reconciler;
 import dev.muster.model.view.RecordKind;
@@ -30,9 +34,12 @@ import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.random.RandomGenerator;
@@ -80,6 +87,11 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       }
     }
     view.blockedTasks().forEach(task -> services.add(task.service()));
+    // A task on a node in maintenance may be waiting for any other to leave.
+    for (NodeView node : view.nodes()) {
+      if (node.inMaintenance())
+        NodeMaintenance.remainingTasks(view, node).forEach(task -> services.add(task.service()));
+    }
     // A change on a node may free what a prepared task needs.
     for (String node : changes.nodes()) {
       for (TaskView task : view.tasksOn(node)) {
@@ -131,6 +143,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     // Its tasks must go where Swarm's are, which is not known yet.
     if (Handovers.isBefore(service, HANDOVER_STAGE_PREPARING)) return;
 
+    if (new MaintenanceStopper(proposal, service, taskWriter).stopGlobalTasks(serviceSlots)) return;
     if (stopSeparated(tasks, serviceSlots, colocation, taskWriter)) return;
     List<Slot> slots = Slot.all(proposal, service, serviceSlots);
     Optional<RolloutProgress> progress =
@@ -138,25 +151,42 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     if (progress.isEmpty()) return;
     addresses.leaseVirtualIps();
     Optional<Canary> canary = progress.get().canary();
-    List<Slot> rolled =
-        canary
-            .map(held -> slots.stream().filter(slot -> held.includes(slot.number())).toList())
-            .orElse(slots);
+    Map<ServiceView, Set<Integer>> others = new LinkedHashMap<>();
+    canary.ifPresent(held -> others.putAll(CanarySlots.others(held, slots)));
+    List<Slot> rolled = new ArrayList<>();
+    boolean failed = progress.get().paused() || !service.current().getCancellation().isEmpty();
+    for (Slot slot : slots) {
+      if (canary.filter(held -> !held.includes(slot.number())).isPresent()) continue;
+      // A slot that a maintenance has stopped comes back as it was, and not as the failed revision.
+      Optional<TaskView> former =
+          (failed && slot.started().isEmpty()
+                  ? slot.stoppedForMaintenance()
+                  : Optional.<TaskView>empty())
+              .filter(task -> !service.upToDate(task));
+      former
+          .map(task -> Revisions.asOf(service, task.template(), task.record().getRestarts()))
+          .ifPresentOrElse(
+              kept -> others.merge(kept, Set.of(slot.number()), Sets::union),
+              () -> rolled.add(slot));
+    }
     new SlotReconciler(proposal, service, rolled, progress.get(), taskWriter).decide();
     new RunReconciler(proposal, service, taskWriter, progress.get().dependency()).decide();
-    if (canary.isPresent() && !taskWriter.hasWritten())
-      keepOtherSlots(proposal, progress.get(), slots, serviceSlots);
+    if (!others.isEmpty() && !taskWriter.hasWritten())
+      keepOtherSlots(proposal, service, progress.get(), others, serviceSlots);
     else addresses.addPermanentMembers();
   }
 
   /**
-   * Fills and moves the slots that a canary holds back. Each revision has its own writer, which
-   * does not see the others' placements, so only one of them may write in a decision.
+   * Fills and moves the slots that keep an earlier revision. Each revision has its own writer,
+   * which does not see the others' placements, so only one of them may write in a decision.
    */
   private void keepOtherSlots(
-      Proposal proposal, RolloutProgress progress, List<Slot> slots, ServiceSlots wanted) {
-    Canary canary = progress.canary().orElseThrow();
-    for (var group : CanarySlots.others(canary, slots).entrySet()) {
+      Proposal proposal,
+      ServiceView service,
+      RolloutProgress progress,
+      Map<ServiceView, Set<Integer>> others,
+      ServiceSlots wanted) {
+    for (var group : others.entrySet()) {
       ServiceView kept = group.getKey();
       var addresses = new AddressAllocator(proposal, kept);
       var taskWriter =
@@ -168,7 +198,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       new SlotReconciler(proposal, kept, own, progress.forOtherSlots(), taskWriter).decide();
       if (taskWriter.hasWritten()) return;
     }
-    new AddressAllocator(proposal, canary.service()).addPermanentMembers();
+    new AddressAllocator(proposal, service).addPermanentMembers();
   }
 
   /**

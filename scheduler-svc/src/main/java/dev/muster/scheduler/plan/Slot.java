@@ -95,6 +95,14 @@ record Slot(
     return current.filter(task -> task.desired() == DESIRED_STATE_RUN);
   }
 
+  /** The task that a maintenance has stopped, until another has started in its place. */
+  Optional<TaskView> stoppedForMaintenance() {
+    return tasks.stream()
+        .filter(task -> task.record().getStoppedForMaintenance() || task.status().getAttempts() > 0)
+        .reduce((older, newer) -> newer)
+        .filter(task -> task.record().getStoppedForMaintenance());
+  }
+
   /** Whether the current task has its image. */
   boolean isPrepared() {
     return current.filter(task -> task.state() == TASK_STATE_PREPARED).isPresent();

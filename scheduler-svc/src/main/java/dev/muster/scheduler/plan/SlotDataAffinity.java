@@ -10,6 +10,8 @@ import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.Handovers;
+import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
@@ -25,6 +27,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -39,7 +42,7 @@ final class SlotDataAffinity {
   /** Restricts the slot to these nodes, with the reason to show to users. */
   private record Requirement(Set<String> nodeIds, String reason) {}
 
-  SlotDataAffinity(Proposal proposal, ServiceView service, Slot slot) {
+  private SlotDataAffinity(Proposal proposal, ServiceView service, Slot slot) {
     view = proposal.view();
     int number = slot.number();
     Optional<String> inSwarm = Handovers.slot(service, number).map(HandoverSlot::getNodeId);
@@ -61,6 +64,53 @@ final class SlotDataAffinity {
           () -> addPreference(mount, number, slotClaims));
       if (!mount.getReadOnly()) requirement.ifPresent(requirements::add);
     }
+  }
+
+  /** A slot also waits for a node in maintenance that it would otherwise only prefer. */
+  static SlotDataAffinity of(Proposal proposal, ServiceView service, Slot slot) {
+    var affinity = new SlotDataAffinity(proposal, service, slot);
+    if (!affinity.requirements.isEmpty()) return affinity;
+    // Elsewhere its unnamed and read-only volumes would be empty.
+    slot.stoppedForMaintenance()
+        .map(TaskView::nodeId)
+        .filter(affinity.preferredNodes::contains)
+        .filter(id -> proposal.view().hasNode(id, node -> !node.drained()))
+        .ifPresent(id -> affinity.requirements.add(affinity.requireNodes("its data", Set.of(id))));
+    affinity.awaitMaintenance(proposal, "its data", Set.copyOf(affinity.preferredNodes));
+    if (service.global()) return affinity;
+    // A follower that cannot move could never start again, once its partner had moved.
+    for (String name : Colocation.followers(proposal.view(), service.name())) {
+      ServiceView follower = proposal.view().liveService(name).orElse(null);
+      if (follower == null
+          || follower.global()
+          || !TaskTemplates.partners(follower.spec().getTemplate()).contains(service.name()))
+        continue;
+      int step = Math.max(1, service.replicas());
+      for (int number = slot.number(); number <= follower.replicas(); number += step)
+        affinity.awaitMaintenance(
+            proposal, "its follower " + name, neededNodes(proposal, follower, number));
+    }
+    return affinity;
+  }
+
+  /** The nodes with the slot's data or, if it has none, those that its constraints allow. */
+  private static Set<String> neededNodes(Proposal proposal, ServiceView service, int number) {
+    var slot = new Slot(number, Optional.empty(), Optional.empty(), Optional.empty(), List.of());
+    Set<String> withData = new SlotDataAffinity(proposal, service, slot).preferredNodes;
+    if (!withData.isEmpty()) return withData;
+    var filter = new NodeFilter(service);
+    return proposal.view().nodes().stream()
+        .filter(node -> filter.allows(node.record()))
+        .map(NodeView::id)
+        .collect(toSet());
+  }
+
+  private void awaitMaintenance(Proposal proposal, String needed, Set<String> nodeIds) {
+    Predicate<NodeView> returns = node -> NodeMaintenance.keepsSlots(node, proposal::hasReached);
+    if (requirements.isEmpty()
+        && !nodeIds.isEmpty()
+        && nodeIds.stream().sorted().allMatch(id -> view.hasNode(id, returns)))
+      requirements.add(requireNodes(needed, nodeIds));
   }
 
   Optional<String> rejectionReason(String nodeId) {

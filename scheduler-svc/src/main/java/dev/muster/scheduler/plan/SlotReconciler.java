@@ -5,6 +5,7 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_STARTING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_WAITING;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
@@ -164,7 +165,12 @@ final class SlotReconciler {
     TaskView old = displaced.task();
     Optional<TaskView> started = slot.started();
     if (started.isPresent()) {
-      if (started.get().running() || started.get().state() == TASK_STATE_COMPLETED)
+      // A task that is down anyway must not hold up a reboot.
+      boolean dispensable =
+          old.state() == TASK_STATE_WAITING
+              && old.status().getFailures() > 0
+              && view.hasNode(old.nodeId(), NodeView::inMaintenance);
+      if (started.get().running() || started.get().state() == TASK_STATE_COMPLETED || dispensable)
         taskWriter.stopForReplacement(old, displaced.eviction().reason());
       return;
     }
@@ -178,7 +184,10 @@ final class SlotReconciler {
                         || taskWriter.conflictingResource(old, next).isEmpty())));
     if (next.getNodeId().isEmpty() && !old.record().getMoveTo().isEmpty()) {
       taskWriter.save(old.record().toBuilder().clearMoveTo().build());
-    } else if (mayOverlap || next.getNodeId().isEmpty()) {
+    } else if (next.getNodeId().isEmpty()) {
+      taskWriter.save(next);
+      new MaintenanceStopper(proposal, service, taskWriter).stopUnmovable(old, next);
+    } else if (mayOverlap) {
       start(slot, next);
     } else if (displaced.eviction().unreachable()) {
       taskWriter.block(next, TaskStartBlocker.forWriter(view, old, next));

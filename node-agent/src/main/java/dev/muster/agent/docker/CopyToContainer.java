@@ -1,0 +1,173 @@
+package dev.muster.agent.docker;
+
+import static dev.muster.agent.engine.EngineException.noAnswer;
+import static dev.muster.agent.engine.EngineException.refused;
+import static dev.muster.api.v1.FileType.FILE_TYPE_FOLDER;
+
+import com.google.protobuf.ByteString;
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.engine.ExecSession;
+import dev.muster.api.v1.ExecResponse;
+import dev.muster.api.v1.FileCopy;
+import dev.muster.protocol.v1.ExecInput;
+import dev.muster.rules.FileErrors;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.zip.GZIPInputStream;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+
+/**
+ * Unpacks an archive in a container. The archive is spooled to disk and checked first, because the
+ * engine replaces each file as it arrives, and would leave half of one if the transfer were cut.
+ */
+final class CopyToContainer implements ExecSession {
+  // Left free for the agent's journal and the host.
+  private static final long RESERVED_BYTES = 256L << 20;
+  private static final short GZIP_MAGIC = 0x1f8b;
+
+  private record Destination(ContainerFiles.Found found, ContainerMounts mounts) {
+    ContainerPath folder() {
+      return found.type() == FILE_TYPE_FOLDER ? found.path() : found.path().parent();
+    }
+  }
+
+  private final BlockingCallExecutor executor;
+  private final ContainerFiles files;
+  private final Path spoolFolder;
+  private final Promise<Integer> exitCode = Promise.promise();
+  private final Future<Destination> destination;
+  private final Future<FileChannel> spool;
+  private boolean unpacking;
+
+  CopyToContainer(
+      BlockingCallExecutor executor,
+      ContainerFiles files,
+      FileCopy copy,
+      Path spoolFolder,
+      Function<ExecResponse, Future<Void>> sink) {
+    this.executor = executor;
+    this.files = files;
+    this.spoolFolder = spoolFolder;
+    destination = executor.call(BlockingCallExecutor.READ_DEADLINE, docker -> destination(copy));
+    spool =
+        destination
+            .compose(found -> sink.apply(found.found().toResponse()))
+            .compose(
+                sent -> executor.call(BlockingCallExecutor.READ_DEADLINE, docker -> openSpool()))
+            .onFailure(exitCode::tryFail);
+    exitCode.future().onComplete(done -> spool.onSuccess(file -> executor.stream(file::close)));
+  }
+
+  @Override
+  public Future<Integer> exitCode() {
+    return exitCode.future();
+  }
+
+  @Override
+  public Future<Void> sendInput(ExecInput input) {
+    return spool.compose(file -> accept(input, file)).onFailure(exitCode::tryFail).otherwiseEmpty();
+  }
+
+  /** A whole archive is unpacked to its end, even if the client has gone. */
+  @Override
+  public void close() {
+    if (!unpacking) exitCode.tryFail(noAnswer("the agent let go of it"));
+  }
+
+  private Future<Void> accept(ExecInput input, FileChannel file) {
+    if (exitCode.future().isComplete()) return Future.succeededFuture();
+    if (!input.hasEnd()) return executor.stream(() -> append(input.getStdin(), file)).ended();
+    unpacking = true;
+    return executor.stream(() -> unpack(file, destination.result()))
+        .ended()
+        .onSuccess(done -> exitCode.tryComplete(0));
+  }
+
+  private Destination destination(FileCopy copy) {
+    ContainerMounts mounts = files.mounts();
+    var found = new Destination(files.find(copy.getPath(), true, mounts), mounts);
+    mounts.requireWritable(found.found().path());
+    return found;
+  }
+
+  /** The file has no name once it is open, so a killed agent leaves nothing behind. */
+  private FileChannel openSpool() {
+    try {
+      return FileChannel.open(
+          Files.createTempFile(spoolFolder, "copy", ".tar"),
+          StandardOpenOption.READ,
+          StandardOpenOption.WRITE,
+          StandardOpenOption.DELETE_ON_CLOSE);
+    } catch (IOException e) {
+      throw cannotSpool(FileErrors.describe(e));
+    }
+  }
+
+  private void append(ByteString bytes, FileChannel file) {
+    // The files will need as much room again, most likely on the same disk.
+    try {
+      if (spoolFolder.toFile().getUsableSpace() < RESERVED_BYTES + file.size())
+        throw cannotSpool("its disk is nearly full");
+      bytes.writeTo(Channels.newOutputStream(file));
+    } catch (IOException e) {
+      throw cannotSpool(FileErrors.describe(e));
+    }
+  }
+
+  private EngineException cannotSpool(String reason) {
+    return refused("the node cannot keep the archive in " + spoolFolder + ": " + reason);
+  }
+
+  private void unpack(FileChannel file, Destination target) throws IOException {
+    var bytes = new AtomicLong();
+    try {
+      ByteBuffer magic = ByteBuffer.allocate(Short.BYTES);
+      file.read(magic, 0);
+      InputStream archive = rewound(file);
+      WholeTarReader.read(
+          magic.getShort(0) == GZIP_MAGIC ? new GZIPInputStream(archive) : archive,
+          entry -> {
+            requireFits(entry, target);
+            bytes.addAndGet(entry.getRealSize());
+          });
+    } catch (IOException e) {
+      throw refused("nothing was copied, as this is no whole tar archive: " + e.getMessage());
+    }
+    if (spoolFolder.toFile().getUsableSpace() < RESERVED_BYTES + bytes.get())
+      throw refused("nothing was copied, as the node's disk has no room for the files");
+    try {
+      files.unpack(target.folder(), rewound(file));
+    } catch (EngineException e) {
+      throw noAnswer("part of it may have been copied: " + e.getMessage());
+    }
+  }
+
+  /** Refuses what the engine would only notice with part of the archive unpacked, or not at all. */
+  private static void requireFits(TarArchiveEntry entry, Destination target) {
+    ContainerPath path = target.folder().resolve(entry.getName());
+    if (!path.isWithin(target.folder()))
+      throw refused("the archive's entry '" + entry.getName() + "' leaves " + target.folder());
+    target.mounts().requireWritable(path);
+    if (!entry.isDirectory() && target.mounts().isMountPoint(path))
+      throw refused(path + " is mounted, and cannot be replaced");
+  }
+
+  /** Closing the result leaves the file open. */
+  private static InputStream rewound(FileChannel file) throws IOException {
+    return new BufferedInputStream(Channels.newInputStream(file.position(0))) {
+      @Override
+      public void close() {}
+    };
+  }
+}
