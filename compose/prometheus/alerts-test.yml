@@ -271,6 +271,21 @@ tests:
               summary: "90% of the addresses of shop_default are taken"
               description: "When none is left, new tasks wait and new networks or ports are refused."
 
+  - name: a webhook fails until it takes a message
+    interval: 1m
+    input_series:
+      - { series: 'muster_webhook_failing{webhook="ops"}', values: "0 1x6 0" }
+    alert_rule_test:
+      - { eval_time: 3m, alertname: MusterWebhookFailing }
+      - eval_time: 7m
+        alertname: MusterWebhookFailing
+        exp_alerts:
+          - exp_labels: { severity: warning, webhook: ops }
+            exp_annotations:
+              summary: "The webhook ops takes no notifications"
+              description: "`muster webhook ls` says why."
+      - { eval_time: 8m, alertname: MusterWebhookFailing }
+
   - name: a backup is overdue until one succeeds
     interval: 1m
     input_series:

@@ -147,6 +147,14 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the {{ $labels.kind }} of {{ $labels.pool }} are taken"
           description: "When none is left, new tasks wait and new networks or ports are refused."
 
+      - alert: MusterWebhookFailing
+        expr: max by (webhook) (muster_webhook_failing) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The webhook {{ $labels.webhook }} takes no notifications"
+          description: "`muster webhook ls` says why."
+
       - alert: MusterBackupOverdue
         expr: max(muster_backup_overdue) == 1
         for: 1m

@@ -66,6 +66,7 @@ final class CommandRegistry {
           new Entry(RESOURCES, "registry", "dev.muster.cli.registry.RegistryCommand"),
           new Entry(CLUSTER, "node", "dev.muster.cli.cluster.NodeCommand"),
           new Entry(CLUSTER, "doctor", "dev.muster.cli.host.DoctorCommand"),
+          new Entry(CLUSTER, "webhook", "dev.muster.cli.webhook.WebhookCommand"),
           new Entry(CLUSTER, "upgrade", "dev.muster.cli.host.UpgradeCommand"),
           new Entry(CLUSTER, "access", "dev.muster.cli.access.AccessCommand"),
           new Entry(CLUSTER, "ca", "dev.muster.cli.authority.CaCommand"),

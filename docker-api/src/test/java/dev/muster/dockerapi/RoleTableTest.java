@@ -113,6 +113,10 @@ class RoleTableTest {
       LIST_CREDENTIALS    r   {}
       UPDATE_CREDENTIAL   -   {"name":"none"}
       REVOKE_CREDENTIAL   -   {"name":"none"}
+      ADD_WEBHOOK         -   {"name":"none"}
+      LIST_WEBHOOKS       -   {}
+      TEST_WEBHOOK        -   {"name":"none"}
+      REMOVE_WEBHOOK      -   {"name":"none"}
       SET_REGISTRY        -   {"registry":"none.example"}
       LIST_REGISTRIES     r   {}
       REMOVE_REGISTRY     -   {"registry":"none.example"}

@@ -9,6 +9,7 @@ import static io.vertx.core.Future.succeededFuture;
 
 import com.google.protobuf.Message;
 import dev.muster.api.v1.AbandonSlotRequest;
+import dev.muster.api.v1.AddWebhookRequest;
 import dev.muster.api.v1.AdmitNodeRequest;
 import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.CreateBackupRequest;
@@ -40,6 +41,7 @@ import dev.muster.api.v1.ListRunsRequest;
 import dev.muster.api.v1.ListSchedulesRequest;
 import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListTasksRequest;
+import dev.muster.api.v1.ListWebhooksRequest;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.NetworkSpec;
@@ -53,6 +55,7 @@ import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RemoveRegistryRequest;
 import dev.muster.api.v1.RemoveServiceRequest;
 import dev.muster.api.v1.RemoveStackRequest;
+import dev.muster.api.v1.RemoveWebhookRequest;
 import dev.muster.api.v1.RestartServiceRequest;
 import dev.muster.api.v1.ResumeScheduleRequest;
 import dev.muster.api.v1.RevokeCredentialRequest;
@@ -70,6 +73,7 @@ import dev.muster.api.v1.StartRunRequest;
 import dev.muster.api.v1.StopRequest;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
+import dev.muster.api.v1.TestWebhookRequest;
 import dev.muster.api.v1.UpdateCredentialRequest;
 import dev.muster.api.v1.UpdateHandoversRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
@@ -82,9 +86,11 @@ import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.authority.AuthorityHandler;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.ManagerRoleHandler;
+import dev.muster.gateway.webhook.WebhookHandler;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.access.DeployerScopeChanges;
 import dev.muster.model.access.UserCertificateChecker;
+import dev.muster.model.alert.Webhooks;
 import dev.muster.model.command.BackupSchedules;
 import dev.muster.model.command.CanaryPromotion;
 import dev.muster.model.command.ChangeContext;
@@ -132,6 +138,7 @@ final class ClusterApi implements Api {
   private final StreamHandler streams;
   private final RunHandler runs;
   private final CredentialHandler credentials;
+  private final WebhookHandler webhooks;
   private final SwarmEngineQuery swarmEngines;
   private final StatsCollector stats;
   private final ClusterQueries queries;
@@ -159,6 +166,7 @@ final class ClusterApi implements Api {
     streams = new StreamHandler(vertx, replica, commits, agents);
     runs = new RunHandler(vertx, replica, commits, agents.execs(), context.random());
     credentials = new CredentialHandler(commits, joins);
+    webhooks = new WebhookHandler(vertx, replica, commits, context);
     swarmEngines = agents.swarmEngines();
     stats = agents.stats();
     queries = new ClusterQueries(view);
@@ -318,6 +326,13 @@ final class ClusterApi implements Api {
           unary(RotateAuthorityRequest.getDefaultInstance(), authority::rotate);
       case REVOKE_CREDENTIAL ->
           unary(RevokeCredentialRequest.getDefaultInstance(), credentials::revoke);
+      case ADD_WEBHOOK -> unary(AddWebhookRequest.getDefaultInstance(), webhooks::add);
+      case LIST_WEBHOOKS -> read(ListWebhooksRequest.getDefaultInstance(), get -> webhooks.list());
+      case TEST_WEBHOOK -> unary(TestWebhookRequest.getDefaultInstance(), webhooks::test);
+      case REMOVE_WEBHOOK ->
+          commit(
+              RemoveWebhookRequest.getDefaultInstance(),
+              (proposal, request) -> Webhooks.remove(proposal, request.getName()));
       case SET_REGISTRY -> unary(SetRegistryRequest.getDefaultInstance(), deploys::login);
       case LIST_REGISTRIES ->
           read(ListRegistriesRequest.getDefaultInstance(), get -> listRegistries());
@@ -355,7 +370,7 @@ final class ClusterApi implements Api {
     BackupSchedules.find(view, Instant.now())
         .flatMap(BackupSchedules::warning)
         .ifPresent(cluster::addWarnings);
-    return cluster.build();
+    return cluster.addAllWarnings(Webhooks.warnings(view)).build();
   }
 
   private ApiHandler setFile(FileKind kind) {

@@ -30,6 +30,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class AgentTest extends AgentFixture {
   @Test
+  void itReportsHowFullItsDisksAre() {
+    startAgent();
+    soon(() -> assertThat(gateway.node().getEngineDiskPercent()).isEqualTo(43));
+    assertThat(gateway.node().getHomeDiskPercent()).isBetween(1, 100);
+  }
+
+  @Test
   void itSaysHelloAndHasReportedItsEngineOnceItIsConnected() {
     startAgent();
     assertThat(gateway.heard.get(0).getHello().getNodeName()).isEqualTo("one");

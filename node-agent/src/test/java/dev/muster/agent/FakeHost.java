@@ -32,6 +32,7 @@ import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -117,6 +118,11 @@ final class FakeHost {
 
     @Override
     public void retainImages(Assignments assignments) {}
+
+    @Override
+    public Future<OptionalDouble> diskUsage() {
+      return Future.succeededFuture(OptionalDouble.of(0.421));
+    }
 
     @Override
     public Future<Boolean> freeDiskSpace() {

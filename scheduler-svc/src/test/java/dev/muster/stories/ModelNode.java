@@ -40,6 +40,7 @@ final class ModelNode {
   final List<Attachment> attachments = new ArrayList<>();
   boolean cutOff;
   boolean hung;
+  int diskPercent = 50;
 
   ModelNode(String id) {
     this.id = id;
@@ -107,6 +108,7 @@ final class ModelNode {
             .addAllStrays(strays);
     status.addAllVolumes(volumes).putAllVolumeDrivers(volumeDrivers);
     status.getAttachmentsBuilder().addAllAttachments(attachments);
+    status.setEngineDiskPercent(diskPercent).setHomeDiskPercent(diskPercent);
     engineProblem.ifPresent(status::setEngineProblem);
     assignments
         .getDirectoryList()

@@ -91,6 +91,10 @@ public enum ApiRoute {
   GET_AUTHORITY("GetAuthority", "GET", "/v1/authority", READ_ONLY, READ),
   ROTATE_AUTHORITY("RotateAuthority", "POST", "/v1/authority/rotate", ADMIN, CHANGE),
   REVOKE_CREDENTIAL("RevokeCredential", "DELETE", "/v1/credentials/{name}", ADMIN, CHANGE),
+  ADD_WEBHOOK("AddWebhook", "PUT", "/v1/webhooks/{name}", ADMIN, CHANGE),
+  LIST_WEBHOOKS("ListWebhooks", "GET", "/v1/webhooks", ADMIN, READ),
+  TEST_WEBHOOK("TestWebhook", "POST", "/v1/webhooks/{name}/test", ADMIN, CHANGE),
+  REMOVE_WEBHOOK("RemoveWebhook", "DELETE", "/v1/webhooks/{name}", ADMIN, CHANGE),
   SET_REGISTRY("SetRegistry", "PUT", "/v1/registries/{registry}", ADMIN, CHANGE),
   LIST_REGISTRIES("ListRegistries", "GET", "/v1/registries", READ_ONLY, READ),
   REMOVE_REGISTRY("RemoveRegistry", "DELETE", "/v1/registries/{registry}", ADMIN, CHANGE);

@@ -21,7 +21,8 @@ public final class RestParameters {
   private static final String DURATION = "google.protobuf.Duration";
   private static final String TIMESTAMP = "google.protobuf.Timestamp";
   // Secrets and whole files stay out of URLs, which end up in logs and histories.
-  private static final Set<String> BODY_ONLY = Set.of("password", "identity_token", "yaml");
+  private static final Set<String> BODY_ONLY =
+      Set.of("password", "identity_token", "url", "yaml", "trusted_certificates");
 
   private RestParameters() {}
 

@@ -12,6 +12,9 @@ import java.util.OptionalInt;
 
 /** Helpers for task states that all modules share. */
 public final class TaskStates {
+  /** Begins an unhealthy task's message. What follows is the check's own output. */
+  public static final String HEALTH_CHECK_FAILED = "its health check failed";
+
   private TaskStates() {}
 
   /**

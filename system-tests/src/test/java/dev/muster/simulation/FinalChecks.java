@@ -46,6 +46,7 @@ final class FinalChecks {
           RecordKind.NETWORK,
           RecordKind.PORT,
           RecordKind.SWEEP,
+          RecordKind.ALERT,
           RecordKind.FILE,
           RecordKind.CONTENT);
 
@@ -77,6 +78,7 @@ final class FinalChecks {
                   : ChangeResponse.getDefaultInstance());
     }
     sim.time.pass(Duration.ofSeconds(10));
+    sim.webhook.requireAllToldAndRemove();
     requireNothingLeft();
   }
 
@@ -116,9 +118,11 @@ final class FinalChecks {
     THE_CLUSTER_CONVERGES.require(running == 3, "%s has %d containers", stack, running);
     if (stacks().size() > 1) return;
     sim.time.pass(Duration.ofSeconds(10));
-    long index = truth.index();
+    int index = sim.quorum.log.size();
     sweep();
-    THE_CLUSTER_CONVERGES.require(truth.index() == index, "a sweep found what no wake-up did");
+    THE_CLUSTER_CONVERGES.require(
+        sim.quorum.log.stream().skip(index).allMatch(SimWebhook::isNotifiers),
+        "a sweep found what no wake-up did");
   }
 
   private void sweep() {

@@ -20,6 +20,7 @@ final class InvariantViolation extends AssertionError {
     DATA_IS_NOT_LEFT_BEHIND,
     NOTHING_IS_GIVEN_OUT_TWICE,
     A_TASK_ONLY_MOVES_FORWARD,
+    A_PROBLEM_IS_TOLD_ONCE,
     THE_CLUSTER_CONVERGES;
 
     @FormatMethod

@@ -2,6 +2,7 @@ package dev.muster.simulation;
 
 import dev.muster.gateway.agents.AgentTimeouts;
 import dev.muster.gateway.agents.OpenFailureDetector;
+import dev.muster.gateway.webhook.Notifier;
 import dev.muster.model.assignment.AssignmentInvalidator;
 import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.command.DependantCanceller;
@@ -68,6 +69,8 @@ final class SimGateway {
     assign = life.merging(sim.dice::delay, this::assign);
     life.every(TIMING.tick().toMillis(), this::look);
     life.every(TIMING.tick().toMillis(), this::checkDeploys);
+    Notifier notifier = sim.webhook.notifierOf(this, () -> leading);
+    life.every(Notifier.INTERVAL.toMillis(), notifier::tick);
   }
 
   /** Whether it would accept a connection. */

@@ -67,10 +67,11 @@ final class SimUsers {
   /** The slots for which a user has given up the promises about data. */
   final Set<String> abandoned = new HashSet<>();
 
+  final ChangeContext provisions;
+
   private final Simulation sim;
   private final SimRandom dice;
   private final StackGenerator files;
-  private final ChangeContext provisions;
   private final List<String> stacks;
 
   SimUsers(Simulation sim) {

@@ -32,6 +32,7 @@ final class Simulation {
   final List<SimManager> managers = new ArrayList<>();
   final List<SimHost> hosts = new ArrayList<>();
   final SimUsers users;
+  final SimWebhook webhook;
 
   /** When each scheduler and reaper last gave one. */
   final Map<String, Long> signsOfLife = new HashMap<>();
@@ -40,6 +41,8 @@ final class Simulation {
     trace = new SimTrace(time, reader);
     dice = new SimRandom(seed);
     users = new SimUsers(this);
+    // Waiting for alerts to end makes a run longer, so only some have a webhook.
+    webhook = new SimWebhook(this, /* added= */ seed % 4 == 3);
   }
 
   /** Throws {@link InvariantViolation}, or whatever a decision has thrown. */
@@ -83,6 +86,7 @@ final class Simulation {
   private void found() {
     var founding = new Proposal(quorum.truth, time.now());
     founding.put(RecordKind.CLUSTER, ClusterRecord.newBuilder().setId("simulated").build());
+    webhook.add(founding);
     quorum.apply(new BatchAuthor("founder", true), founding.toBatch());
     for (int left = dice.any(1, 3); left > 0; left--)
       managers.add(new SimManager(this, "manager" + (managers.size() + 1)));

@@ -36,6 +36,10 @@ class SimulationTest {
             "runs a command",
             "is told that a reboot is safe",
             "starts a scheduled run",
+            "hears of ALERT_KIND_DEPLOY_FAILED",
+            "hears of ALERT_KIND_NODE_LOST",
+            "hears of an end",
+            "gets a message again",
             "is told OUTCOME_DONE",
             "is told OUTCOME_FAILED",
             "is told OUTCOME_UNKNOWN");

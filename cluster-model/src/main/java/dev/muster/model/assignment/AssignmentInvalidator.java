@@ -159,6 +159,8 @@ public final class AssignmentInvalidator {
           FILE,
           CONTENT,
           JOIN_KEY,
+          ALERT,
+          WEBHOOK,
           ACCESS,
           AUTHORITY,
           VALUE_NOT_SET ->

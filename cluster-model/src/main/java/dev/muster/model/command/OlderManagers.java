@@ -12,7 +12,7 @@ import java.util.stream.Stream;
  * Finds the managers that still run the release of format 1. If one came to lead, it would delete
  * every sealed content that is not a secret's or a config's.
  */
-final class OlderManagers {
+public final class OlderManagers {
 
   private OlderManagers() {}
 
@@ -21,7 +21,7 @@ final class OlderManagers {
         .filter(node -> node.getManager() && SEALED_CONTENTS.isMissingFrom(node));
   }
 
-  static void requireNone(ClusterView view, String what) {
+  public static void requireNone(ClusterView view, String what) {
     of(view)
         .findFirst()
         .ifPresent(

@@ -17,6 +17,7 @@ import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.api.v1.StoredFile;
 import dev.muster.model.ApiException;
+import dev.muster.model.alert.Webhooks;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.Revisions;
@@ -178,6 +179,8 @@ public final class SecretAndConfigChanges {
     }
     view.all(RecordKind.CREDENTIAL)
         .forEach(login -> contents.add(RegistryLogins.contentName(login)));
+    view.all(RecordKind.WEBHOOK)
+        .forEach(hook -> contents.add(Webhooks.contentName(hook.getName())));
     contents.add(BackupSchedules.PASSPHRASE);
     view.all(RecordKind.CONTENT).stream()
         .map(ContentRecord::getName)

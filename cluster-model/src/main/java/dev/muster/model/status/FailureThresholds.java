@@ -19,6 +19,9 @@ final class FailureThresholds {
   /** Crashes that fail a wait or a job. */
   static final int CRASH_LOOP = 5;
 
+  /** How long after a crash a replica does not count as stable, though it runs again. */
+  static final Duration RECENT_CRASH = Duration.ofMinutes(5);
+
   /** How long a replica must run to clear the spec of blame: a failing one also runs briefly. */
   static final Duration MIN_HEALTHY_TIME = Duration.ofSeconds(2);
 

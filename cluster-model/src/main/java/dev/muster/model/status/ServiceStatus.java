@@ -32,6 +32,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -130,6 +131,11 @@ public final class ServiceStatus {
   /** The most attempts that any wanted task has failed in a row. */
   public int consecutiveFailures() {
     return wantedTasks().mapToInt(task -> task.status().getFailures()).max().orElse(0);
+  }
+
+  /** Whether those of the wanted tasks that pass the filter stay up. */
+  public Stability stability(Predicate<TaskView> filter, Instant now) {
+    return Stability.of(view, service, wantedTasks().filter(filter).toList(), now);
   }
 
   /** The containers tried in all, also by tasks that are no longer listed. */

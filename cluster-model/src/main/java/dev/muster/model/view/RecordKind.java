@@ -13,6 +13,7 @@ import static dev.muster.model.view.RecordKind.STACK;
 import dev.muster.api.v1.BackupSchedule;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.AccessRecord;
+import dev.muster.store.v1.AlertRecord;
 import dev.muster.store.v1.AuthorityRecord;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.ContentRecord;
@@ -34,6 +35,7 @@ import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import dev.muster.store.v1.SweepRecord;
 import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.WebhookRecord;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -90,6 +92,11 @@ public record RecordKind<T>(
 
   public static final RecordKind<AccessRecord> ACCESS =
       of(stored -> stored.getCredential().getName(), Entry::getAccess, Entry.Builder::setAccess);
+
+  public static final RecordKind<AlertRecord> ALERT =
+      of(AlertRecord::getKey, Entry::getAlert, Entry.Builder::setAlert);
+  public static final RecordKind<WebhookRecord> WEBHOOK =
+      of(WebhookRecord::getName, Entry::getWebhook, Entry.Builder::setWebhook);
 
   public static final RecordKind<StackRecord> STACK =
       of(StackRecord::getName, Entry::getStack, Entry.Builder::setStack);

@@ -37,6 +37,9 @@ enum ClusterMetric {
   PORT_LEASES("Published ports that services hold, or that nodes have yet to release"),
   BACKUP_OVERDUE("1 while a scheduled backup is overdue"),
   BACKUP_LAST_TIMESTAMP_SECONDS("When the latest scheduled backup was taken"),
+  WEBHOOK_FAILING("1 while the latest attempt to deliver to a webhook has failed"),
+  WEBHOOK_QUEUED_ALERTS("Starts and ends of alerts that a webhook has yet to accept"),
+  WEBHOOK_DROPPED_ALERTS("Alerts that a webhook was never told, because its queue was full"),
   POOL_USED("Automatic ports, subnets or addresses that are taken"),
   POOL_SIZE("Automatic ports, subnets or addresses in all");
 
@@ -60,7 +63,8 @@ enum ClusterMetric {
           SERVICE_CPU_SECONDS,
           SERVICE_NETWORK_RECEIVE_BYTES,
           SERVICE_NETWORK_TRANSMIT_BYTES,
-          SERVICE_RESTARTS ->
+          SERVICE_RESTARTS,
+          WEBHOOK_DROPPED_ALERTS ->
           true;
       default -> false;
     };

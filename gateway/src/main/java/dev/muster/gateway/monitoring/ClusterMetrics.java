@@ -13,7 +13,9 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.RolloutState;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.Webhook;
 import dev.muster.gateway.monitoring.DynamicMeters.SeriesKey;
+import dev.muster.model.alert.Webhooks;
 import dev.muster.model.command.BackupSchedules;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.placement.NetworkMembership;
@@ -56,6 +58,7 @@ final class ClusterMetrics {
     view.services().forEach(metrics::service);
     new ClusterQueries(view).cluster().getNodesList().forEach(metrics::node);
     BackupSchedules.find(view, Instant.now()).ifPresent(metrics::addBackups);
+    Webhooks.list(view).forEach(metrics::addWebhook);
     metrics.addPorts();
     metrics.addNetworks(addressPool);
     return metrics.values;
@@ -140,6 +143,13 @@ final class ClusterMetrics {
         ClusterMetric.BACKUP_LAST_TIMESTAMP_SECONDS,
         Tags.empty(),
         (double) schedule.getLastTime().getSeconds());
+  }
+
+  private void addWebhook(Webhook webhook) {
+    Tags labels = Tags.of("webhook", webhook.getName());
+    addFlag(ClusterMetric.WEBHOOK_FAILING, labels, webhook.getFailures() > 0);
+    add(ClusterMetric.WEBHOOK_QUEUED_ALERTS, labels, webhook.getQueued());
+    add(ClusterMetric.WEBHOOK_DROPPED_ALERTS, labels, (double) webhook.getDropped());
   }
 
   private void addPorts() {

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -28,6 +29,7 @@ final class DockerImageManager implements ImageManager {
   private final Consumer<String> onChange;
   private final BlockingCallExecutor executor;
   private final LocalImageFinder local;
+  private final EngineImageStore imageStore;
   private final PullAttemptRunner attempts;
   private final ShippedImageLoader shipped;
   private final DigestResolver resolver;
@@ -62,7 +64,7 @@ final class DockerImageManager implements ImageManager {
     local = new LocalImageFinder(executor, pulled, timeouts.engineRequest());
     var fallback = new LoginFallback(context, credentialHelpers);
     attempts = new PullAttemptRunner(context.owner(), executor, fallback, timeouts, metrics);
-    var imageStore = new EngineImageStore(context, executor, engine.isLocal());
+    imageStore = new EngineImageStore(context, executor, engine.isLocal());
     shipped = new ShippedImageLoader(context, transfers, executor, imageStore);
     var manifests =
         new ManifestCheck(
@@ -152,6 +154,11 @@ final class DockerImageManager implements ImageManager {
   @Override
   public Future<Boolean> freeDiskSpace() {
     return garbageCollector.freeDiskSpace(1);
+  }
+
+  @Override
+  public Future<OptionalDouble> diskUsage() {
+    return imageStore.diskUsage();
   }
 
   @Override

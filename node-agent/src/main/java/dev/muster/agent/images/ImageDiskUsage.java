@@ -44,7 +44,10 @@ final class ImageDiskUsage {
     // Docker Desktop's folder is in a virtual machine, even if this host has the same path.
     if (info.getString("OperatingSystem", "").contains("Docker Desktop"))
       return OptionalDouble.empty();
-    File folder = folder(info);
+    return usedFraction(folder(info));
+  }
+
+  static OptionalDouble usedFraction(File folder) {
     double used = (double) (folder.getTotalSpace() - folder.getFreeSpace());
     return used <= 0
         ? OptionalDouble.empty()

@@ -10,6 +10,7 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.function.Consumer;
 
 /**
@@ -84,6 +85,9 @@ public interface ImageManager {
 
   /** Removes unused images after a lack of space. Never fails. True if any image was removed. */
   Future<Boolean> freeDiskSpace();
+
+  /** The used fraction of the images' disk. Never fails. Empty if it cannot be measured. */
+  Future<OptionalDouble> diskUsage();
 
   /** Cancels all pulls. The connection to the engine stays open. */
   void close();

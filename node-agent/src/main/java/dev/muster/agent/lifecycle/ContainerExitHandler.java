@@ -19,6 +19,7 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RestartPolicy;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Duration;
 import java.time.Instant;
@@ -45,7 +46,7 @@ final class ContainerExitHandler {
     task.enter(container.isRunning() ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
     List<String> lastLogs = details.lines().stream().map(LogLine::getText).toList();
     if (container.exit().isEmpty()) {
-      String message = "its health check failed" + messageSuffix(container.healthOutput());
+      String message = TaskStates.HEALTH_CHECK_FAILED + messageSuffix(container.healthOutput());
       endAttempt(task, template, problem(CAUSE_UNHEALTHY, message).addAllLastLogs(lastLogs));
       return;
     }

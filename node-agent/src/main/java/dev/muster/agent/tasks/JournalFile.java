@@ -27,6 +27,10 @@ public final class JournalFile {
     this.file = folder.resolve(NAME);
   }
 
+  Path folder() {
+    return folder;
+  }
+
   /**
    * Reads the journal, or returns an empty record if there is no file. Blocks.
    *

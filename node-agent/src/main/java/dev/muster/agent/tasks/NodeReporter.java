@@ -3,6 +3,7 @@ package dev.muster.agent.tasks;
 import com.google.common.collect.Maps;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineInventory.ListedNetwork;
+import dev.muster.agent.images.DiskMonitor;
 import dev.muster.agent.images.ImageTransfers;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.NodeInventory;
@@ -24,6 +25,7 @@ public final class NodeReporter {
   private final TaskRunnerContext shared;
   private final TaskRunners runners;
   private final StrayCollector strays;
+  private final DiskMonitor disks;
   private final String address;
   private final ImageTransfers imageTransfers;
   private final AgentMetrics metrics;
@@ -38,12 +40,14 @@ public final class NodeReporter {
       TaskRunnerContext shared,
       TaskRunners runners,
       StrayCollector strays,
+      DiskMonitor disks,
       NodeDrivers drivers,
       AgentMetrics metrics) {
     this.nodeId = nodeId;
     this.shared = shared;
     this.runners = runners;
     this.strays = strays;
+    this.disks = disks;
     this.address = drivers.address();
     this.imageTransfers = drivers.imageTransfers();
     this.metrics = metrics;
@@ -98,6 +102,7 @@ public final class NodeReporter {
               .setBootId(bootId)
               .setMetricsAddress(metrics.address()));
     shared.dataPlane().addToStatus(status);
+    disks.addToStatus(status);
     return Optional.of(status.build());
   }
 

@@ -3,6 +3,7 @@ package dev.muster.agent.tasks;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineMonitor;
+import dev.muster.agent.images.DiskMonitor;
 import dev.muster.agent.images.ImageTransfers;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.StaleMessageRules;
@@ -48,6 +49,7 @@ public final class NodeWorkloadManager {
   private final NodeReporter reporter;
   private final UsageSampler usage;
   private final Counter restarts;
+  private final DiskMonitor disks;
   private final ImageTransfers imageTransfers;
   private final Promise<Void> removed = Promise.promise();
   private Runnable onChange = () -> {};
@@ -97,7 +99,9 @@ public final class NodeWorkloadManager {
             .register(metrics.registry());
     runners = new TaskRunners(shared);
     usage = new UsageSampler(context.owner(), drivers.engine(), runners::running);
-    reporter = new NodeReporter(identity.name(), shared, runners, strays, drivers, metrics);
+    disks = new DiskMonitor(context, shared.images(), file.folder(), () -> onChange.run());
+    disks.start();
+    reporter = new NodeReporter(identity.name(), shared, runners, strays, disks, drivers, metrics);
     apply(restored.getAssignments(), restored.getTasksList());
   }
 
@@ -199,6 +203,7 @@ public final class NodeWorkloadManager {
     shared.dataPlane().close();
     shared.monitor().close();
     usage.close();
+    disks.close();
     runners.forEach(TaskRunner::close);
     shared.images().close();
     shared.engine().close();
