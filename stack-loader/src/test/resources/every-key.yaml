@@ -67,6 +67,18 @@ services:
     labels: [tier=front]
     
     stop_grace_period: 1m30s
+    pre_start:
+      - command: migrate --all
+        image: tools:1
+        user: root
+        privileged: true
+        working_dir: /srv
+        environment: [STEP=1]
+        per_replica: true
+    post_start:
+      - { command: [warm, up], user: app, privileged: true, working_dir: /tmp, environment: { STEP: 2 } }
+    pre_stop:
+      - { command: flush, user: "33", privileged: false, working_dir: /, environment: [STEP=3] }
     restart: on-failure
     scale: 3
     healthcheck:

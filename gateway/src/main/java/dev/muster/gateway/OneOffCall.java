@@ -19,8 +19,6 @@ import dev.muster.store.v1.TaskRecord;
 import dev.muster.streams.OnDemandStreamReader;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
-import io.vertx.core.Vertx;
-import java.time.Duration;
 import java.util.Optional;
 
 /**
@@ -28,8 +26,6 @@ import java.util.Optional;
  * and sends the exit code once the task is seen to have ended.
  */
 final class OneOffCall implements ResponseStream<ExecResponse> {
-  // A client whose host has vanished is noticed only when something is sent to it.
-  private static final Duration KEEP_ALIVE = Duration.ofSeconds(10);
 
   private final StateReplica replica;
   private final ResponseStream<ExecResponse> client;
@@ -45,13 +41,7 @@ final class OneOffCall implements ResponseStream<ExecResponse> {
     this.task = new TaskView(task, null);
   }
 
-  Future<Void> serve(Vertx vertx, ExecRelay relay, OnDemandStreamReader<ExecRequest> requests) {
-    long timer =
-        vertx.setPeriodic(
-            KEEP_ALIVE.toMillis(),
-            fired -> {
-              if (drained().isComplete()) client.send(ExecResponse.getDefaultInstance());
-            });
+  Future<Void> serve(ExecRelay relay, OnDemandStreamReader<ExecRequest> requests) {
     Runnable unwatch = replica.watch(changes -> follow());
     closed().onComplete(left -> end("its client has gone"));
     follow();
@@ -60,11 +50,7 @@ final class OneOffCall implements ResponseStream<ExecResponse> {
         .compose(done -> relay.attach(task, task.record().getRun().getCommand(), requests, this))
         .compose(done -> ended.future(), cause -> failedFuture(explain(cause)))
         .onSuccess(done -> exit.ifPresent(client::send))
-        .andThen(
-            done -> {
-              vertx.cancelTimer(timer);
-              unwatch.run();
-            });
+        .andThen(done -> unwatch.run());
   }
 
   private void follow() {

@@ -44,7 +44,6 @@ final class RunHandler {
   private static final Logger LOG = LoggerFactory.getLogger(RunHandler.class);
   private static final Duration SWEEP_INTERVAL = Duration.ofSeconds(5);
 
-  private final Vertx vertx;
   private final LedgerReplica replica;
   private final CommitQueue commits;
   private final ExecRelay relay;
@@ -58,7 +57,7 @@ final class RunHandler {
       CommitQueue commits,
       ExecRelay relay,
       RandomGenerator random) {
-    this.vertx = vertx;
+
     this.replica = replica;
     this.commits = commits;
     this.relay = relay;
@@ -77,7 +76,7 @@ final class RunHandler {
     return commits
         .submit(
             caller.name(), proposal -> OneOffRuns.create(proposal, scope(caller), taskId, start))
-        .compose(task -> new OneOffCall(replica, task, response).serve(vertx, relay, requests))
+        .compose(task -> new OneOffCall(replica, task, response).serve(relay, requests))
         .andThen(
             done -> {
               connectedTaskIds.remove(taskId);

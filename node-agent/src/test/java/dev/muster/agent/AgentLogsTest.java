@@ -13,6 +13,8 @@ import dev.muster.protocol.v1.LogsRequest;
 import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -137,6 +139,43 @@ class AgentLogsTest extends AgentFixture {
     startAgent();
     ask(request.setFollow(true));
     endsWith();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"9,a|post_start[0]: b|c|post_start[0]: d|e", "2,post_start[0]: d|e", "1,e"})
+  void aHooksLinesTakeTheirPlacesAlsoAcrossARestart(int tail, String expected) {
+    startWithHook();
+    engine.print("c1", "a");
+    ask(request.clone().setId("live").setFollow(true));
+    soon(() -> assertThat(gateway.logs.get("live")).contains("a"));
+    hook().accept("b\n", OptionalInt.empty());
+    soon(() -> assertThat(gateway.logs.get("live")).containsExactly("a", "post_start[0]: b"));
+    engine.print("c1", "c");
+    stopAgent();
+    engine.hooks.clear();
+    startAgent();
+    hook().accept("d", OptionalInt.of(0));
+    reaches(TASK_STATE_RUNNING, "c1");
+    engine.print("c1", "e");
+
+    ask(request.setTail(tail));
+
+    awaitEnd();
+    assertThat(String.join("|", gateway.logs.get("r"))).isEqualTo(expected);
+    assertThat(engine.preparedHooks).as("the hook is not run a second time").hasValue(1);
+  }
+
+  private void startWithHook() {
+    template.getTaskBuilder().addPostStartBuilder().addCommand("warm");
+    startAgent();
+    assignments.addTasksBuilder().setId("a").setSlot(1).setTemplateId("web");
+    desire(DesiredState.DESIRED_STATE_RUN);
+    soon(() -> assertThat(engine.hooks).isNotEmpty());
+  }
+
+  private BiConsumer<String, OptionalInt> hook() {
+    soon(() -> assertThat(engine.hooks).isNotEmpty());
+    return engine.hooks.get("post_start[0]");
   }
 
   private void ask(LogsRequest.Builder asked) {

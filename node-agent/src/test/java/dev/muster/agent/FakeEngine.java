@@ -1,5 +1,6 @@
 package dev.muster.agent;
 
+import com.google.protobuf.ByteString;
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.ContainerEngine.AttachedStreams;
@@ -22,11 +23,13 @@ import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.SwarmEngine;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.rules.HookKind;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -40,6 +43,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -49,6 +53,11 @@ import java.util.function.Supplier;
  * signals.
  */
 final class FakeEngine implements ContainerEngine {
+  /** The hooks that an agent follows, by name. Each prints what it is given, and may then exit. */
+  final Map<String, BiConsumer<String, OptionalInt>> hooks = new ConcurrentHashMap<>();
+
+  final AtomicInteger preparedHooks = new AtomicInteger();
+
   final List<String> calls = new CopyOnWriteArrayList<>();
   final Set<String> networks = ConcurrentHashMap.newKeySet();
   volatile boolean imageMissing;
@@ -362,6 +371,47 @@ final class FakeEngine implements ContainerEngine {
 
       @Override
       public void close() {}
+    };
+  }
+
+  @Override
+  public Future<String> prepareHook(
+      ContainerCreateSpec plan, String containerId, HookKind kind, int index) {
+    preparedHooks.incrementAndGet();
+    return Future.succeededFuture(kind.stepName(index));
+  }
+
+  @Override
+  public ExecSession runHook(String execId, Function<ExecResponse, Future<Void>> sink) {
+    Promise<Integer> exit = Promise.promise();
+    Context context = Vertx.currentContext();
+    hooks.put(
+        execId,
+        (output, code) ->
+            context.runOnContext(
+                turn -> {
+                  var unused =
+                      sink.apply(
+                          ExecResponse.newBuilder()
+                              .setStdout(ByteString.copyFromUtf8(output))
+                              .build());
+                  code.ifPresent(exit::complete);
+                }));
+    return new ExecSession() {
+      @Override
+      public Future<Integer> exitCode() {
+        return exit.future();
+      }
+
+      @Override
+      public Future<Void> sendInput(ExecInput input) {
+        return Future.succeededFuture();
+      }
+
+      @Override
+      public void close() {
+        hooks.remove(execId);
+      }
     };
   }
 }

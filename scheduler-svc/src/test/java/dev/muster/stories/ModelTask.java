@@ -110,6 +110,13 @@ final class ModelTask {
     }
   }
 
+  /** Its program prints a line and fails, and is not restarted. */
+  void giveUp(Instant now, String lastLine) {
+    crash(now);
+    status.getProblemReportsBuilder(0).getProblemBuilder().addLastLogs(lastLine);
+    enter(TASK_STATE_FAILED, now);
+  }
+
   /** Its program exits with 0. */
   void complete(Instant now) {
     hasContainer = false;

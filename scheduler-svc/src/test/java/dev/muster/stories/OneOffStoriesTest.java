@@ -19,15 +19,19 @@ import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.Run;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.model.access.CallerScope;
+import dev.muster.model.assignment.NodeAssignments;
 import dev.muster.model.command.HandoverChanges;
 import dev.muster.model.command.StopAndStart;
 import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.restore.RestoreReconciler;
 import dev.muster.model.run.OneOffRuns;
 import dev.muster.model.run.RunHistory;
 import dev.muster.model.status.ServiceStatus;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.Endpoint;
+import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ObjectNames;
 import dev.muster.trust.CertificateRole;
@@ -218,6 +222,32 @@ class OneOffStoriesTest {
     assertThat(container(id).orElseThrow().template.getTask().getImage()).isEqualTo("app:v2");
     assertThat(status("shop_web").summary())
         .isEqualTo("canary waits: revision 2 on 1, revision 1 on 2");
+  }
+
+  @Test
+  void afterARestoreTheNextWriterWaitsForACommandThatTheBackupLacks() {
+    done(cluster.await(cluster.deploy("shop", DB)));
+    done(cluster.await(scale(0)));
+    String id = run(command("shop_db", "sh"));
+    ModelNode node = cluster.nodes.get(0);
+    var inventory =
+        NodeInventory.newBuilder()
+            .setAssignments(
+                node.assignments.toBuilder().setPosition(NodeAssignments.position(cluster.view)))
+            .build();
+    cluster.edit(proposal -> proposal.delete(RecordKind.TASK, id));
+    node.hung = true;
+
+    cluster.edit(proposal -> RestoreReconciler.reconcile(proposal, node.id, inventory));
+    ChangeResponse back = scale(1);
+    cluster.pass(MOMENT);
+
+    assertThat(cluster.view.replicasOf("shop_db"))
+        .filteredOn(TaskView::wanted)
+        .extracting(task -> task.record().getAwaitedTask())
+        .containsExactly(id);
+    node.hung = false;
+    done(cluster.await(back, () -> ModelInvariants.always(cluster)));
   }
 
   @Test

@@ -55,6 +55,9 @@ public final class MusterLabels {
   /** Set by users, or from Docker's MaxConcurrent: how many of a job's tasks may run at once. */
   public static final String MAX_CONCURRENT = "muster.max-concurrent";
 
+  /** Set by users: how long each step of a hook may take. */
+  public static final String HOOK_TIMEOUT = "muster.hook-timeout";
+
   private MusterLabels() {}
 
   /** Why a user may not set the label to this value; empty if they may. */
@@ -69,6 +72,10 @@ public final class MusterLabels {
               "is a number of replicas from 1 up, or a share from 1% to 100%");
       case DRAIN, PROMOTE_AFTER ->
           errorUnless(Durations.parse(value).isPresent(), "is not a duration such as 30s");
+      case HOOK_TIMEOUT ->
+          errorUnless(
+              Durations.parse(value).filter(limit -> !limit.isZero()).isPresent(),
+              "is not a duration above zero, such as 10m");
       case INGRESS -> errorUnless(value.equals("proxy"), "can only be proxy");
       case PROXY_PROTOCOL -> errorUnless(Set.of("v1", "v2").contains(value), "is v1 or v2");
       case MAX_CONCURRENT -> errorUnless(value.matches("[1-9]\\d{0,8}"), "is a number from 1 up");
@@ -87,6 +94,7 @@ public final class MusterLabels {
                       CANARY,
                       DATA,
                       DRAIN,
+                      HOOK_TIMEOUT,
                       INGRESS,
                       MAX_CONCURRENT,
                       PROMOTE_AFTER,

@@ -117,6 +117,7 @@ public final class PlaceholderExpander {
     template
         .getEnvironmentMap()
         .forEach((name, text) -> task.putEnvironment(name, change.apply(text)));
+    HookKind.rewriteVariables(task, change);
     if (template.hasContainer()) {
       task.getContainerBuilder().setHostname(change.apply(template.getContainer().getHostname()));
     }

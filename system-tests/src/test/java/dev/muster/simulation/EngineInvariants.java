@@ -41,6 +41,7 @@ final class EngineInvariants {
         task.filter(found -> !found.hasOutcome()).isPresent(), "%s starts after its end", box);
     A_TASK_ONLY_MOVES_FORWARD.require(
         task.get().getDesired() != DESIRED_STATE_PREPARE, "%s starts before its turn", box);
+    if (task.get().getRun().hasPreStart()) sim.trace.note("engine", "starts a pre_start step", box);
     if (guardsData(box)) {
       SimHost home = dataHosts.computeIfAbsent(box.memberNumber(), memberNumber -> host);
       DATA_IS_NOT_LEFT_BEHIND.require(
@@ -58,9 +59,12 @@ final class EngineInvariants {
         memory <= SimHost.MEMORY, "%s overbooks the memory of %s", box, host.id);
   }
 
-  /** Only the ledger, or a failed health check, justifies the end of a container that runs. */
+  /**
+   * Only the ledger, or a failed health check or hook, justifies the end of a container that runs.
+   */
   void ending(SimHost host, SimContainer box) {
     if (!box.runs() || box.state == ObservedContainer.State.UNHEALTHY || host.removed()) return;
+    if (box.mayFailPostStart()) return;
     boolean wanted = sim.quorum.truth.task(box.task.getId()).filter(TaskView::wanted).isPresent();
     CONTAINERS_DO_NOT_DEPEND_ON_MUSTER.require(!wanted, "%s is ended, and nobody said so", box);
   }
@@ -70,6 +74,7 @@ final class EngineInvariants {
     boolean due =
         box.runs()
             && !box.template.getRun()
+            && !box.mayFailPostStart()
             && box.behaviour == SimContainer.Behaviour.SOUND
             && box.inspect().attempt() == 1
             && box.template.getRestartPolicy().getMaxAttempts() == 0

@@ -60,6 +60,11 @@ final class SimContainer {
     return state != ObservedContainer.State.CREATED && state != ObservedContainer.State.EXITED;
   }
 
+  /** Even a sound hook runs out of time if its agent or its engine stalls. */
+  boolean mayFailPostStart() {
+    return template.getTask().getPostStartCount() > 0;
+  }
+
   /** As in "shop_db.1". */
   String memberNumber() {
     return template.getService() + "." + task.getSlot();

@@ -3,6 +3,7 @@ package dev.muster.simulation;
 import dev.muster.agent.images.ImagePullState;
 import dev.muster.agent.lifecycle.ContainerAction;
 import dev.muster.agent.lifecycle.ContainerActionResultHandler;
+import dev.muster.agent.lifecycle.ContainerHooks;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ExitDetails;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -10,6 +11,7 @@ import dev.muster.agent.lifecycle.StaleMessageRules;
 import dev.muster.agent.lifecycle.StateMachineInputs;
 import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.agent.lifecycle.TaskTransition;
+import dev.muster.api.v1.Hook;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
@@ -37,6 +39,7 @@ final class SimTaskRunner {
   private Instant retryTime = Instant.MIN;
   private long firstChecked = Long.MAX_VALUE;
   private long alarm;
+  private String followedHook = "";
   private boolean stale = true;
   private boolean busy;
   private boolean closed;
@@ -103,6 +106,7 @@ final class SimTaskRunner {
   }
 
   private void decide(Instant now) {
+    memory = ContainerHooks.enforceTimeLimit(memory, template, List.of(), now);
     Optional<ImagePullState> image =
         container.isEmpty() && TaskStateMachine.mayCreate(memory, task.getDesired())
             ? Optional.of(agent.pulls.want(template.getTask().getImage()))
@@ -113,8 +117,27 @@ final class SimTaskRunner {
             new StateMachineInputs(
                 task.getDesired(), template, container, image, !task.getRouted(), now));
     if (!step.action().equals(Optional.of(ContainerAction.EXAMINE))) remember(step.checkpoint());
+    followHook();
     step.wakeTime().ifPresent(this::wakeAt);
     step.action().ifPresent(this::act);
+  }
+
+  /** A hook's command is its exit code, or "hang". */
+  private void followHook() {
+    String execId = memory.getHook().getExecId();
+    if (execId.isEmpty() || execId.equals(followedHook)) return;
+    followedHook = execId;
+    List<Hook> steps = ContainerHooks.kind(memory).steps(template.getTask());
+    int index = memory.getHook().getIndex();
+    String command = index < steps.size() ? steps.get(index).getCommand(0) : "hang";
+    if (command.equals("hang")) return;
+    agent.life.after(
+        sim.dice.between(1, 2_000),
+        () -> {
+          if (closed || !memory.getHook().getExecId().equals(execId)) return;
+          remember(ContainerHooks.onExit(memory, Integer.parseInt(command), List.of()));
+          containerChanged();
+        });
   }
 
   private void act(ContainerAction action) {
@@ -141,7 +164,7 @@ final class SimTaskRunner {
       case START -> () -> engine.start(id, target);
       case SIGNAL -> effect(() -> engine.signal(id, target));
       case REMOVE -> effect(() -> engine.remove(id, target));
-      case EXAMINE -> Optional::empty;
+      case EXAMINE, PREPARE_HOOK -> Optional::empty;
     };
   }
 
@@ -156,6 +179,10 @@ final class SimTaskRunner {
     Instant now = sim.time.now();
     if (action == ContainerAction.SIGNAL)
       remember(ContainerActionResultHandler.onSignalSent(memory, now));
+    if (action == ContainerAction.PREPARE_HOOK)
+      remember(
+          ContainerHooks.onPrepared(
+              memory, memory.getStatus().getContainerId() + ContainerHooks.stepName(memory), now));
     if (action != ContainerAction.EXAMINE) return;
     var words = new ExitDetails(List.of(), engine.startTime);
     remember(

@@ -40,6 +40,7 @@ class SimulationTest {
             "hears of ALERT_KIND_NODE_LOST",
             "hears of an end",
             "gets a message again",
+            "starts a pre_start step",
             "is told OUTCOME_DONE",
             "is told OUTCOME_FAILED",
             "is told OUTCOME_UNKNOWN");

@@ -109,7 +109,7 @@ final class StackGenerator {
 
   private void edit(String stack, String name, ServiceSpec.Builder service) {
     TaskTemplate.Builder template = service.getTemplateBuilder();
-    switch (dice.between(0, 12)) {
+    switch (dice.between(0, 14)) {
       case 0, 1, 2 -> template.setImage("app:" + dice.any(SOUND_TAGS));
       case 3 -> template.setImage("app:" + dice.any(BAD_TAGS));
       case 4 -> publish(name, service);
@@ -129,14 +129,32 @@ final class StackGenerator {
       case 9 -> template.getHealthCheckBuilder().clearTest().addTest("CMD").addTest("check");
       case 10 -> service.getRestartPolicyBuilder().setMaxAttempts(dice.between(0, 2));
       case 11 -> toggleSchedule(service);
+      case 12, 13 -> changeHooks(service);
       default -> {
         if (service.hasReplicas()) service.setReplicas(dice.between(0, 3));
       }
     }
   }
 
+  /** Most steps succeed. The others fail, cannot be pulled, or run into their time limit. */
+  private void changeHooks(ServiceSpec.Builder service) {
+    if (service.containsLabels(ScheduleLabels.SCHEDULE)) return;
+    service.putLabels(MusterLabels.HOOK_TIMEOUT, LONGEST_RUN.toSeconds() + "s");
+    TaskTemplate.Builder template =
+        service.getTemplateBuilder().clearPreStart().clearPostStart().clearPreStop();
+    for (int steps = dice.between(0, 2); steps > 0; steps--)
+      template
+          .addPreStartBuilder()
+          .setImage("tool:" + (dice.oneIn(4) ? dice.any("crash", "missing", "v1") : "job"))
+          .setPerReplica(dice.oneIn(3));
+    if (dice.oneIn(3))
+      template.addPostStartBuilder().addCommand(dice.any("0", "0", "0", "1", "hang"));
+    if (dice.oneIn(3)) template.addPreStopBuilder().addCommand(dice.any("0", "1", "hang"));
+  }
+
   /** Most images never exit, so the time limit ends their runs. */
   private void toggleSchedule(ServiceSpec.Builder service) {
+    service.getTemplateBuilder().clearPreStart().clearPostStart().clearPreStop();
     if (service.containsLabels(ScheduleLabels.SCHEDULE)) service.clearLabels();
     else
       service

@@ -4,7 +4,6 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.LocalImageOffer;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ResolveImage;
-import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
@@ -16,6 +15,7 @@ import dev.muster.cli.images.LocalImages.BuildPolicy;
 import dev.muster.cli.registry.StoredDockerLogins;
 import dev.muster.cli.render.StackFileOptions;
 import dev.muster.loader.LoadedStack;
+import dev.muster.model.spec.HookImages;
 import dev.muster.rules.ImageName;
 import java.util.ArrayList;
 import java.util.List;
@@ -109,7 +109,11 @@ final class DeployOptions {
       CommandEnvironment environment, StackSpec spec, Consumer<String> warn) {
     var logins = new StoredDockerLogins(environment);
     List<RegistryCredential> found = new ArrayList<>();
-    var registries = spec.getServicesList().stream().flatMap(DeployOptions::registry).distinct();
+    var registries =
+        spec.getServicesList().stream()
+            .flatMap(HookImages::withServiceImage)
+            .flatMap(DeployOptions::registry)
+            .distinct();
     for (String registry : registries.toList()) {
       Optional<RegistryCredential> login = logins.find(registry);
       if (login.isPresent()) found.add(login.get());
@@ -118,9 +122,9 @@ final class DeployOptions {
     return found;
   }
 
-  private static Stream<String> registry(ServiceSpec service) {
+  private static Stream<String> registry(String image) {
     try {
-      return Stream.of(ImageName.parse(service.getTemplate().getImage()).registry());
+      return Stream.of(ImageName.parse(image).registry());
     } catch (IllegalArgumentException invalid) {
       // The gateway reports the invalid name, together with every other image that cannot run.
       return Stream.empty();

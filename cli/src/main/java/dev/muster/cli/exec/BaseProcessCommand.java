@@ -10,6 +10,7 @@ import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.StreamingRpcClient;
 import dev.muster.rest.ApiRoute;
 import io.vertx.grpc.common.ServiceMethod;
+import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -50,11 +51,12 @@ abstract class BaseProcessCommand extends BaseCommand implements Callable<Intege
       description = "Set a variable. NAME alone takes the value from here. Repeatable.")
   private List<String> variables = new ArrayList<>();
 
-  /** Runs the process to its end, and returns its exit code. */
-  final int relay(
+  /** Runs the process to its end, and copies its standard output to the given stream. */
+  final ExecStreamCopier.Result relay(
       ApiRoute route,
       ServiceMethod<ExecResponse, ExecRequest> method,
       ExecStart.Builder start,
+      OutputStream stdout,
       String ifLost) {
     start.setStdin(interactive).setTty(tty).setUser(user).setWorkingDir(workdir);
     for (String variable : variables) {
@@ -66,7 +68,7 @@ abstract class BaseProcessCommand extends BaseCommand implements Callable<Intege
     }
     Optional<Terminal> terminal = terminal();
     try (var call = new StreamingRpcClient<>(environment, route, method, ifLost)) {
-      return new ExecStreamCopier(environment, call, terminal).run(start);
+      return new ExecStreamCopier(environment, call, terminal, stdout).run(start);
     }
   }
 

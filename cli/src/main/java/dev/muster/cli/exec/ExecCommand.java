@@ -38,9 +38,11 @@ final class ExecCommand extends BaseProcessCommand {
   @Override
   public Integer call() {
     return relay(
-        ApiRoute.EXEC,
-        MusterGrpcClient.Exec,
-        start(target, commandWords),
-        "the command may still be running");
+            ApiRoute.EXEC,
+            MusterGrpcClient.Exec,
+            start(target, commandWords),
+            environment.out(),
+            "the command may still be running")
+        .exitCode();
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.cli.exec;
 import static dev.muster.cli.CommandException.failure;
 
 import com.google.protobuf.ByteString;
+import dev.muster.api.v1.ExecPlace;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
@@ -20,18 +21,25 @@ final class ExecStreamCopier {
   private final CommandEnvironment environment;
   private final StreamingRpcClient<ExecRequest, ExecResponse> call;
   private final Optional<Terminal> terminal;
+  private final OutputStream stdout;
+  private ExecPlace place = ExecPlace.getDefaultInstance();
   private volatile String inputError = "";
 
   ExecStreamCopier(
       CommandEnvironment environment,
       StreamingRpcClient<ExecRequest, ExecResponse> call,
-      Optional<Terminal> terminal) {
+      Optional<Terminal> terminal,
+      OutputStream stdout) {
+    this.stdout = stdout;
     this.environment = environment;
     this.call = call;
     this.terminal = terminal;
   }
 
-  int run(ExecStart.Builder start) {
+  /** Where a command ran, and how it ended. */
+  record Result(ExecPlace place, int exitCode) {}
+
+  Result run(ExecStart.Builder start) {
     synchronized (this) {
       terminal.ifPresent(it -> it.onResize(this::resize));
       terminal.flatMap(Terminal::size).ifPresent(start::setSize);
@@ -40,14 +48,15 @@ final class ExecStreamCopier {
     try {
       while (true) {
         ExecResponse response = call.receive();
+        if (response.hasPlace()) place = response.getPlace();
         // Wait until a task is found, so that Ctrl-C still works and no input is consumed before.
         if (response.hasPlace() && start.getStdin()) startInput();
         if (response.hasWaiting()) environment.printErr(response.getWaiting());
-        if (response.hasStdout()) write(response.getStdout(), environment.out());
+        if (response.hasStdout()) write(response.getStdout(), stdout);
         if (response.hasStderr()) write(response.getStderr(), environment.err());
         if (!response.hasExitCode()) continue;
         if (!inputError.isEmpty()) throw failure(inputError);
-        return response.getExitCode();
+        return new Result(place, response.getExitCode());
       }
     } finally {
       terminal.ifPresent(Terminal::restore);

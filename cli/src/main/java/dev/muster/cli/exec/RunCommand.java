@@ -1,8 +1,15 @@
 package dev.muster.cli.exec;
 
+import static dev.muster.api.v1.RunState.RUN_STATE_FAILED;
+import static dev.muster.api.v1.RunState.RUN_STATE_SUCCEEDED;
+import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_COMMAND;
+
 import dev.muster.api.v1.MusterGrpcClient;
+import dev.muster.api.v1.Run;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
+import dev.muster.cli.client.GatewayErrorException;
 import dev.muster.rest.ApiRoute;
+import dev.muster.rest.RestJson;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -28,6 +35,11 @@ final class RunCommand extends BaseProcessCommand {
       description = "Mount the service's data read-only, to run beside a task that writes it.")
   private boolean readOnly;
 
+  @Option(
+      names = "--json",
+      description = "Print the result as JSON. The command's output goes to standard error.")
+  private boolean json;
+
   @Parameters(
       index = "0",
       paramLabel = "SERVICE",
@@ -43,10 +55,33 @@ final class RunCommand extends BaseProcessCommand {
 
   @Override
   public Integer call() {
+    try {
+      ExecStreamCopier.Result result = run();
+      if (json) environment.print(RestJson.print(describe(result)));
+      return result.exitCode();
+    } catch (GatewayErrorException rejection) {
+      if (json) environment.print(RestJson.errorLine(rejection.error()));
+      throw rejection;
+    }
+  }
+
+  private Run describe(ExecStreamCopier.Result result) {
+    return Run.newBuilder()
+        .setService(service)
+        .setTrigger(RUN_TRIGGER_COMMAND)
+        .setState(result.exitCode() == 0 ? RUN_STATE_SUCCEEDED : RUN_STATE_FAILED)
+        .setTask(result.place().getTask())
+        .setNode(result.place().getNode())
+        .setExitCode(result.exitCode())
+        .build();
+  }
+
+  private ExecStreamCopier.Result run() {
     return relay(
         ApiRoute.RUN_COMMAND,
         MusterGrpcClient.RunCommand,
         start(service, commandWords).setReadOnly(readOnly),
+        json ? environment.err() : environment.out(),
         "the command is stopped unless it has ended (see `muster runs`)");
   }
 }

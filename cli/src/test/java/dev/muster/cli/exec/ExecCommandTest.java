@@ -3,6 +3,7 @@ package dev.muster.cli.exec;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.muster.api.v1.ExecPlace;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
@@ -11,6 +12,7 @@ import dev.muster.cli.ScriptedCluster.Run;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import io.vertx.core.Future;
+import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.awaitility.Awaitility;
@@ -104,6 +106,34 @@ class ExecCommandTest extends ClientTest {
         .isEqualTo(new Run(42, "", "no node fits\n"));
     assertThat(start())
         .isEqualTo(ExecStart.newBuilder().setTarget("web").setReadOnly(true).build());
+  }
+
+  @Test
+  void aRunsJsonIsAloneOnStandardOutput() {
+    cluster.answers(
+        ExecResponse.newBuilder()
+            .setPlace(ExecPlace.newBuilder().setTask("web.1.a").setNode("one"))
+            .build(),
+        ExecResponse.newBuilder().setStdout(ByteString.copyFromUtf8("out")).build(),
+        EXIT);
+
+    Run run = cluster.run("run", "--json", "web", "ls");
+
+    assertThat(run.exit()).isEqualTo(42);
+    assertThat(run.err()).isEqualTo("out");
+    assertThat(new JsonObject(run.out()).getMap())
+        .containsEntry("task", "web.1.a")
+        .containsEntry("node", "one")
+        .containsEntry("state", "RUN_STATE_FAILED")
+        .containsValue(42);
+  }
+
+  @Test
+  void aRefusedRunPrintsItsErrorAsJson() {
+    cluster.refuses(ErrorCode.FAILED_PRECONDITION, "one writer");
+
+    assertThat(new JsonObject(cluster.run("run", "--json", "web").out()).encode())
+        .contains("one writer");
   }
 
   private ExecStart start() {

@@ -1,6 +1,7 @@
 package dev.muster.model.access;
 
 import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
@@ -10,6 +11,7 @@ import dev.muster.model.change.ClusterPorts;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
+import dev.muster.rules.HookKind;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.NetworkRecord;
 import java.util.Optional;
@@ -42,6 +44,9 @@ final class ServiceGrants {
   Stream<Grant> needed() {
     return Stream.of(
             ContainerSettingsGrants.of(template.getContainer()),
+            HookKind.allSteps(template)
+                .filter(Hook::getPrivileged)
+                .map(step -> Kind.PRIVILEGED.of("")),
             template.getMountsList().stream().flatMap(new MountGrants(scope, stack, spec)::of),
             template.getFilesList().stream().flatMap(this::file),
             genericResources(),

@@ -59,7 +59,7 @@ final class AssignmentTemplates {
     var key =
         new NodeTemplateKey(task.getTemplate(), task.getNodeId(), task.getHostPortsList(), drain);
     Template template = view.specCache().get(service, key, () -> buildForNode(view, task, drain));
-    return task.hasRun() ? RunTemplates.of(task, template) : template;
+    return task.hasRun() ? RunTemplates.of(view, task, template) : template;
   }
 
   /** Whether a template depends on the service's other tasks, as its drain does behind Traefik. */

@@ -16,6 +16,7 @@ import com.google.common.collect.Interners;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Port;
 import dev.muster.model.command.DeployHistoryRecorder;
+import dev.muster.model.spec.HookImages;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
@@ -135,7 +136,7 @@ public final class ServiceDirectory {
   private Set<String> findImages() {
     Set<String> images = new TreeSet<>();
     DeployHistoryRecorder.allRevisions(view)
-        .map(RevisionRecord::getImage)
+        .flatMap(HookImages::allPins)
         .forEach(
             image -> {
               Collections.addAll(images, image.getDigest(), image.getImageId(), image.getShipped());

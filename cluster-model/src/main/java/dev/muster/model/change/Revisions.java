@@ -4,6 +4,7 @@ import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.spec.HookImages;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceStatus;
@@ -121,6 +122,7 @@ public final class Revisions {
   private static boolean sameImageAndContents(
       RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
     return PinnedImages.same(one.getImage(), other.getImage())
+        && HookImages.changes(one, other).isEmpty()
         && one.getContentsMap().equals(other.getContentsMap());
   }
 

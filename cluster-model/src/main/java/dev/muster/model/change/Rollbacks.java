@@ -99,6 +99,7 @@ public final class Rollbacks {
             .setRecovered(target.getRecovered())
             .setImage(target.getImage())
             .addAllImageHolders(target.getImageHoldersList())
+            .putAllHookImages(target.getHookImagesMap())
             .putAllContents(target.getContentsMap())
             .putAllCompletedSlots(target.getCompletedSlotsMap())
             .setRollback(

@@ -14,6 +14,7 @@ import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.NewAgentFeatures;
 import dev.muster.model.spec.PinnedImages;
@@ -129,6 +130,7 @@ public final class DeployPlanner {
         StopAndStart.setStopped(proposal, service, /* stopped= */ false, recorder);
     }
     specs.forEach(this::warnOfScheduledDependencies);
+    specs.forEach(spec -> PreStartRuns.warning(spec).ifPresent(recorder::warn));
     for (ServiceView service : omitted) {
       if (request.getPrune()) ServiceChanges.markRemoved(proposal, service, recorder);
       else if (!service.removed())
@@ -241,7 +243,14 @@ public final class DeployPlanner {
       return;
     }
     RevisionRecord.Builder updated =
-        current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
+        current.toBuilder()
+            .clearImageHolders()
+            .addAllImageHolders(draft.getImageHoldersList())
+            .clearHookImages()
+            .putAllHookImages(draft.getHookImagesMap());
+    boolean retried =
+        !draft.hasSent() && !draft.hasRollback() && PreStartRuns.retryIfFailed(proposal, service);
+    if (retried) updated.setAmendTime(proposal.timestamp());
     // A local build that has been pushed or shipped is the same image, and now any node can get it.
     if (pushed || PinnedImages.isShipped(draft.getImage())) updated.setImage(draft.getImage());
     // Spelling out the default update order makes no new revision, but changes how tasks move.
@@ -256,7 +265,7 @@ public final class DeployPlanner {
     if (replicas != service.replicas())
       recorder.updated(service, Revisions.scale(proposal, amended, replicas), "scaled");
     else if (reordered) recorder.updated(service, amended, "updated");
-    else if (!current.getCancellation().isEmpty() && !draft.hasSent())
+    else if (retried || (!current.getCancellation().isEmpty() && !draft.hasSent()))
       recorder.updated(service, amended, "resumed");
     else recorder.unchanged(service);
   }

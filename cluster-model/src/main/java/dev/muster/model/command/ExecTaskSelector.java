@@ -104,7 +104,7 @@ public final class ExecTaskSelector {
               .formatted(targetName, target.services().get(0).name()));
     List<TaskView> tasks =
         target.tasksOf(view, target.services().get(0)).stream()
-            .filter(task -> !task.isOneOff() || target.task().isPresent())
+            .filter(task -> !(task.isOneOff() || task.isPreStart()) || target.task().isPresent())
             .toList();
     Optional<TaskView> running =
         tasks.stream()

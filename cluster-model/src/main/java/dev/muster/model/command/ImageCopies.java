@@ -6,6 +6,8 @@ import static java.util.Comparator.comparing;
 
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
+import dev.muster.api.v1.PinnedImage;
+import dev.muster.model.spec.HookImages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.rules.ShippedImages;
@@ -80,7 +82,8 @@ public final class ImageCopies {
             .anyMatch(node -> !node.lost() && (node.down() || node.report() == null));
     if (unsettled || holders.isEmpty()) return List.of();
     return DeployHistoryRecorder.allRevisions(view)
-        .map(revision -> revision.getImage().getShipped())
+        .flatMap(HookImages::allPins)
+        .map(PinnedImage::getShipped)
         .distinct()
         .filter(key -> holders.containsKey(key) && !hasEnough(key))
         .toList();
@@ -91,7 +94,8 @@ public final class ImageCopies {
     Set<String> keys = new HashSet<>(holders.keySet());
     keys.removeIf(key -> !key.startsWith(stack + "/"));
     DeployHistoryRecorder.allRevisions(view)
-        .forEach(revision -> keys.remove(revision.getImage().getShipped()));
+        .flatMap(HookImages::allPins)
+        .forEach(pin -> keys.remove(pin.getShipped()));
     return keys.size();
   }
 
@@ -105,7 +109,8 @@ public final class ImageCopies {
                         .service(task.service())
                         .flatMap(service -> service.revisionOf(task.template()))
                         .stream())
-            .anyMatch(revision -> revision.getImage().getShipped().equals(key));
+            .flatMap(HookImages::allPins)
+            .anyMatch(pin -> pin.getShipped().equals(key));
   }
 
   private boolean runsStack(NodeView node, String stack) {

@@ -12,6 +12,7 @@ import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.RemoveRegistryRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.spec.HookImages;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.LoginOwner;
@@ -75,7 +76,8 @@ public final class RegistryLoginChanges {
       Proposal proposal, SecretCipher cipher, DeployRequest request, Consumer<String> warn) {
     Set<String> used =
         request.getSpec().getServicesList().stream()
-            .flatMap(service -> registryOf(service.getTemplate().getImage()).stream())
+            .flatMap(HookImages::withServiceImage)
+            .flatMap(image -> registryOf(image).stream())
             .collect(toSet());
     Map<String, RegistryCredential> latest = new LinkedHashMap<>();
     request.getCredentialsList().stream()

@@ -18,6 +18,7 @@ import dev.muster.model.change.Canary;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.restore.ChangesSinceRestore;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
@@ -50,7 +51,8 @@ final class ServiceChangeRecorder {
   }
 
   void created(ServiceView service) {
-    addChange(service, CHANGE_KIND_CREATED);
+    ServiceChange.Builder change = addChange(service, CHANGE_KIND_CREATED);
+    PreStartRuns.announce(proposal.view(), service).ifPresent(change::addDetails);
     recordEvent(service, "created", service.spec().getTemplate().getImage());
   }
 
@@ -66,6 +68,10 @@ final class ServiceChangeRecorder {
     if (restarted) details.add("restart");
     if (details.isEmpty() && !before.getCancellation().isEmpty())
       details.add("its cancelled rollout is resumed");
+    if (details.isEmpty() && PreStartRuns.hasFailed(proposal.view(), old))
+      details.add("its failed pre_start is tried again");
+    if (before.getTemplate() != after.getTemplate())
+      PreStartRuns.announce(proposal.view(), next).ifPresent(details::add);
     if (after.hasRollback() && after.getNumber() != before.getNumber())
       details.add(0, "back to revision " + after.getRollback().getToRevision());
     if (before.getTemplate() != after.getTemplate() && Canary.holdsBack(proposal.view(), next))

@@ -5,6 +5,7 @@ import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
 
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Port;
@@ -19,6 +20,7 @@ import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.GenericResources;
+import dev.muster.rules.HookKind;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.IpAddresses;
 import dev.muster.rules.MountOptions;
@@ -29,6 +31,7 @@ import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.VolumeSubpaths;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -39,6 +42,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
   private static final long MIN_MEMORY = 6 << 20;
   private static final int LAST_PORT = 65_535;
   private static final int ALL_PERMISSIONS = 0777;
+  private static final int MAX_HOOK_STEPS = 32;
   static final Pattern RESOURCE_NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9_.-]{0,254}");
 
   /** The sets hold the names of the networks and file records that the stack declares. */
@@ -47,6 +51,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
     checkPlacement(service);
     checkPartners(service);
     checkCanary(service);
+    checkHooks(service);
     template(service.getTemplate(), networks);
     files(service.getTemplate(), files);
   }
@@ -101,6 +106,40 @@ record ServiceSpecValidator(ValidationErrors errors) {
     errors.check(
         canary || ServiceSpecs.labelValue(service, MusterLabels.PROMOTE_AFTER).isEmpty(),
         "the label " + MusterLabels.PROMOTE_AFTER + " needs the label " + MusterLabels.CANARY);
+  }
+
+  private void checkHooks(ServiceSpec service) {
+    for (HookKind kind : HookKind.usedBy(service.getTemplate()).toList()) {
+      List<Hook> steps = kind.steps(service.getTemplate());
+      errors.check(
+          !ServiceSchedule.isRequested(service),
+          kind.key() + " is for replicas, and a service with a schedule has none");
+      errors.check(
+          steps.size() <= MAX_HOOK_STEPS,
+          kind.key() + " has more than " + MAX_HOOK_STEPS + " steps");
+      for (int index = 0; index < steps.size(); index++)
+        hookStep(kind, kind.stepName(index), steps.get(index));
+    }
+  }
+
+  private void hookStep(HookKind kind, String name, Hook step) {
+    variables(step.getEnvironmentMap());
+    errors.check(
+        step.getWorkingDir().isEmpty() || step.getWorkingDir().startsWith("/"),
+        name + ": its working_dir must be an absolute path");
+    if (kind == HookKind.PRE_START) return;
+    errors.check(step.getCommandCount() > 0, name + " has no command");
+    errors.check(
+        step.getImage().isEmpty() && !step.getPerReplica(),
+        name + " runs in each replica's container, so it has neither image nor per_replica");
+  }
+
+  private void variables(Map<String, String> environment) {
+    for (String variable : environment.keySet()) {
+      errors.check(
+          !variable.isEmpty() && !variable.contains("="),
+          "'" + variable + "' is not a variable's name");
+    }
   }
 
   private void checkPartners(ServiceSpec service) {
@@ -159,11 +198,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
     ContainerSettingsNormalizer.validate(template.getContainer())
         .forEach(error -> errors.check(false, error.toString()));
     PlaceholderExpander.errors(template).forEach(error -> errors.check(false, error));
-    for (String variable : template.getEnvironmentMap().keySet()) {
-      errors.check(
-          !variable.isEmpty() && !variable.contains("="),
-          "'" + variable + "' is not a variable's name");
-    }
+    variables(template.getEnvironmentMap());
     template.getMountsList().forEach(this::mount);
     errors.checkUnique(
         "mount target",

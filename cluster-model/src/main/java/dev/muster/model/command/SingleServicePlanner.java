@@ -80,6 +80,8 @@ public final class SingleServicePlanner {
                 .toList();
     Map<String, ImagePinPlanner.Query> queries =
         new HashMap<>(imagePlanner(resolveAgain()).queries(toTry));
+    // Docker's clients know nothing of hooks, whose images keep their pins.
+    queries.keySet().removeIf(HookImageSubjects::isStandIn);
     live.filter(
             service ->
                 !request.digest().isEmpty()
@@ -87,10 +89,11 @@ public final class SingleServicePlanner {
         .map(service -> service.current().getImage().getDigest())
         .ifPresent(digest -> queries.replaceAll((key, query) -> query.withEarlierDigest(digest)));
     if (sent.isPresent())
-      imagePlanner(/* resolveAgain= */ true)
-          .queries(registry -> List.of(sent.get()))
-          .values()
-          .forEach(query -> queries.put(LOGIN_QUERY_KEY, query.withCredentialOnly()));
+      Optional.ofNullable(
+              imagePlanner(/* resolveAgain= */ true)
+                  .queries(registry -> List.of(sent.get()))
+                  .get(name))
+          .ifPresent(query -> queries.put(LOGIN_QUERY_KEY, query.withCredentialOnly()));
     return queries;
   }
 

@@ -5,6 +5,7 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Task;
 import dev.muster.api.v1.TaskState;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -31,7 +32,7 @@ public final class ApiTaskMapper {
             .setSlot(task.slot())
             .setNode(view.nodeName(task.nodeId()))
             .setRevision(revision.getNumber())
-            .setImage(revision.getSpec().getTemplate().getImage())
+            .setImage(PreStartRuns.imageOf(revision, task.record()))
             .setDesired(task.desired())
             .setState(state)
             .setStateTime(since(view, task, state))

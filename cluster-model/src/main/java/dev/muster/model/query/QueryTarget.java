@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.muster.model.ApiException;
 import dev.muster.model.access.CallerScope;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -109,7 +110,7 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   public List<TaskView> tasksOf(ClusterView view, ServiceView service) {
     if (task.isPresent()) return List.of(task.get());
     return view.tasksOf(service.name()).stream()
-        .sorted(comparing(TaskView::slot).thenComparing(TaskView.OLDEST_FIRST))
+        .sorted(comparing(TaskView::slot).thenComparing(PreStartRuns.inOrderOfRunning(view)))
         .toList();
   }
 

@@ -6,9 +6,11 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.model.change.EventBuilders.nodeEvent;
 import static dev.muster.model.change.EventBuilders.taskEvent;
 
+import dev.muster.api.v1.ExecStart;
 import dev.muster.model.command.MaintenanceChanges;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -82,7 +84,9 @@ public final class RestoreReconciler {
       for (TaskAssignment task : assignments.getTasksList()) {
         if (task.getDesired().getNumber() <= DESIRED_STATE_RUN.getNumber())
           present.add(task.getId());
-        if (task.getDesired() == DESIRED_STATE_RUN) adopt(task);
+        Optional<Template> run = templateOf(task).filter(Template::getRun);
+        if (run.isPresent()) stopIfUnknown(task, run.get());
+        else if (task.getDesired() == DESIRED_STATE_RUN) adopt(task);
       }
     } else {
       containers.forEach(container -> present.add(container.getTaskId()));
@@ -93,38 +97,78 @@ public final class RestoreReconciler {
     }
   }
 
-  private void adopt(TaskAssignment assignment) {
+  private Optional<Template> templateOf(TaskAssignment assignment) {
+    return assignments.getTemplatesList().stream()
+        .filter(template -> template.getId().equals(assignment.getTemplateId()))
+        .findAny();
+  }
+
+  private boolean startedAfterBackup(TaskAssignment assignment) {
     TaskRecord known =
         proposal.find(RecordKind.TASK, assignment.getId()).orElse(TaskRecord.getDefaultInstance());
-    boolean preparedHere =
-        known.getNodeId().equals(nodeId) && known.getDesired() == DESIRED_STATE_PREPARE;
-    if (!known.getNodeId().isEmpty() && !preparedHere) return;
-    Optional<Template> found =
-        assignments.getTemplatesList().stream()
-            .filter(template -> template.getId().equals(assignment.getTemplateId()))
-            .findAny();
-    // A run would be adopted as a replica, and then be restarted for ever.
-    if (found.isEmpty() || found.get().getRun() || changedSinceRestore(found.get().getService()))
-      return;
+    return known.getNodeId().isEmpty()
+        || (known.getNodeId().equals(nodeId) && known.getDesired() == DESIRED_STATE_PREPARE);
+  }
+
+  /**
+   * Records a run from after the backup as stopping. It may be writing data, and only a record
+   * makes the next writer wait until it is seen to have stopped.
+   */
+  private void stopIfUnknown(TaskAssignment assignment, Template template) {
+    if (assignment.getDesired() == DESIRED_STATE_PREPARE || !startedAfterBackup(assignment)) return;
+    TaskRecord.Builder task =
+        recordOf(assignment, template)
+            .setDesired(DESIRED_STATE_STOP)
+            .setReason("it began after the backup that the cluster was restored from");
+    Optional<TaskRecord> known = proposal.find(RecordKind.TASK, task.getId());
+    if (known.isPresent()) {
+      task.setRun(known.get().getRun())
+          .setTemplateSince(known.get().getTemplateSince())
+          .setRestarts(known.get().getRestarts())
+          .setCreateTime(known.get().getCreateTime());
+    } else {
+      task.getRunBuilder().setTrigger(template.getRunTrigger());
+      if (template.getAttached()) task.getRunBuilder().setCommand(ExecStart.getDefaultInstance());
+      PreStartRuns.failRolloutOf(proposal, new TaskView(task.build(), null));
+    }
+    proposal.put(RecordKind.TASK, task.build());
+    if (task.getDataCount() > 0)
+      proposal
+          .find(RecordKind.SERVICE, task.getService())
+          .map(ServiceView::new)
+          .filter(service -> !DataClaims.isDisposable(service.spec()))
+          .ifPresent(service -> DataClaims.confirm(proposal, service, task.build()));
+    proposal.record(taskEvent(proposal.view(), task.build(), "stopping", task.getReason()));
+  }
+
+  private TaskRecord.Builder recordOf(TaskAssignment assignment, Template template) {
+    return TaskRecord.newBuilder()
+        .setId(assignment.getId())
+        .setService(template.getService())
+        .setSlot(assignment.getSlot())
+        .setTemplate(RevisionRecovery.templateNumber(template))
+        .setCreateTime(proposal.timestamp())
+        .setDesiredTime(proposal.timestamp())
+        .setNodeId(nodeId)
+        .addAllHostPorts(template.getHostPortsList())
+        .addAllData(TaskTemplates.writableSources(template.getTask()))
+        .setReservations(template.getTask().getReservations())
+        .putAllAddresses(assignment.getAddressesMap())
+        .setBindings(assignment.getBindings());
+  }
+
+  private void adopt(TaskAssignment assignment) {
+    Optional<Template> found = templateOf(assignment);
+    if (!startedAfterBackup(assignment)
+        || found.isEmpty()
+        || changedSinceRestore(found.get().getService())) return;
     Template template = found.get();
     var services = new RevisionRecovery(proposal, assignments);
     ServiceView service = services.recoverService(template, assignment.getSlot());
     TaskRecord task =
-        TaskRecord.newBuilder()
-            .setId(assignment.getId())
-            .setService(service.name())
-            .setSlot(assignment.getSlot())
-            .setTemplate(RevisionRecovery.templateNumber(template))
+        recordOf(assignment, template)
             .setRestarts(service.record().getRestarts())
-            .setCreateTime(proposal.timestamp())
-            .setDesiredTime(proposal.timestamp())
-            .setNodeId(nodeId)
             .setDesired(DESIRED_STATE_RUN)
-            .addAllHostPorts(template.getHostPortsList())
-            .addAllData(TaskTemplates.writableSources(template.getTask()))
-            .setReservations(template.getTask().getReservations())
-            .putAllAddresses(assignment.getAddressesMap())
-            .setBindings(assignment.getBindings())
             .build();
     proposal.put(RecordKind.TASK, task);
     // Only a node whose maintenance had ended can have been given a task that the backup lacks.

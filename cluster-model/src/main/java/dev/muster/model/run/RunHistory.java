@@ -7,6 +7,7 @@ import static dev.muster.api.v1.RunState.RUN_STATE_MISSED;
 import static dev.muster.api.v1.RunState.RUN_STATE_REPLACED;
 import static dev.muster.api.v1.RunState.RUN_STATE_SKIPPED;
 import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_COMMAND;
+import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_PRE_START;
 import static java.util.Comparator.comparing;
 
 import com.google.protobuf.Timestamp;
@@ -132,7 +133,10 @@ public final class RunHistory {
 
   private static List<Run> scheduledRuns(ClusterView view, ServiceView service) {
     return runs(view, service)
-        .filter(run -> run.getTrigger() != RUN_TRIGGER_COMMAND)
+        .filter(
+            run ->
+                run.getTrigger() != RUN_TRIGGER_COMMAND
+                    && run.getTrigger() != RUN_TRIGGER_PRE_START)
         .sorted(OLDEST_FIRST)
         .toList();
   }
@@ -162,9 +166,12 @@ public final class RunHistory {
             .setNode(view.nodeName(task.nodeId()))
             .setCreateTime(task.record().getCreateTime());
     if (record.hasDueTime()) run.setDueTime(record.getDueTime());
-    if (!task.finished())
-      return run.setReason(new ServiceProblems(view, service).reason(task)).build();
+    String step = task.record().getRun().hasPreStart() ? PreStartRuns.stepName(task) : "";
+    String reason =
+        task.finished() ? Runs.describeEnd(task) : new ServiceProblems(view, service).reason(task);
+    run.setReason(step.isEmpty() || reason.isEmpty() ? step + reason : step + ": " + reason);
+    if (!task.finished()) return run.build();
     TaskStates.exitCode(task.status()).ifPresent(run::setExitCode);
-    return run.setReason(Runs.describeEnd(task)).setEndTime(task.status().getSince()).build();
+    return run.setEndTime(task.status().getSince()).build();
   }
 }

@@ -276,7 +276,7 @@ public final class ScheduledRuns {
 
   private List<TaskView> activeTasks() {
     return view.runsOf(service.name()).stream()
-        .filter(task -> task.active() && !task.isOneOff())
+        .filter(task -> task.active() && !task.isOneOff() && !task.isPreStart())
         .toList();
   }
 

@@ -3,6 +3,7 @@ package dev.muster.model.spec;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
+import dev.muster.rules.HookKind;
 import dev.muster.rules.PasswordMask;
 
 /** Hides from a read-only caller the parts of a spec in which stacks keep their passwords. */
@@ -22,6 +23,7 @@ public final class MaskedSpecs {
         .forEach(
             (name, value) ->
                 task.getContainerBuilder().putLogOptions(name, PasswordMask.option(name, value)));
+    HookKind.rewriteVariables(task, value -> PasswordMask.HIDDEN);
     for (Mount.Builder mount : task.getMountsBuilderList()) {
       mount
           .getVolume()

@@ -81,6 +81,7 @@ public final class SpecDiff {
     PinnedImage to = next.getImage();
     if (sameImageName(old.getSpec(), next.getSpec()) && !PinnedImages.same(from, to))
       lines.add(0, "image: " + PinnedImages.describe(from) + " -> " + PinnedImages.describe(to));
+    lines.addAll(HookImages.changes(old, next));
     for (var file : next.getContentsMap().entrySet()) {
       if (!old.getContentsOrDefault(file.getKey(), file.getValue()).equals(file.getValue()))
         lines.add(file.getKey().replace('/', ' ') + " changed");

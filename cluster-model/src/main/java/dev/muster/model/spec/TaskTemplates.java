@@ -6,6 +6,7 @@ import static java.util.Comparator.comparing;
 import dev.muster.api.v1.BindOptions;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.HealthCheck;
+import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Resources;
@@ -130,7 +131,10 @@ public final class TaskTemplates {
   }
 
   static TaskTemplate normalize(TaskTemplate given) {
-    return withDefaults(given).toBuilder()
+    TaskTemplate.Builder template = withDefaults(given).toBuilder();
+    for (Hook.Builder step : template.getPreStartBuilderList())
+      step.setImage(HookImages.hasOwn(given, step.build()) ? normalizeImage(step.getImage()) : "");
+    return template
         .setImage(normalizeImage(given.getImage()))
         .setHealthCheck(normalize(given.getHealthCheck()))
         .build();
@@ -142,7 +146,7 @@ public final class TaskTemplates {
    */
   static TaskTemplate containerFields(TaskTemplate given) {
     TaskTemplate.Builder template =
-        normalize(given).toBuilder().clearStopSignal().clearStopGracePeriod();
+        normalize(given).toBuilder().clearStopSignal().clearStopGracePeriod().clearPreStop();
     for (Mount.Builder mount : template.getMountsBuilderList()) {
       mount.getBindBuilder().clearCreateHostPath();
       mount.getVolumeBuilder().clearExternal().clearLabels();
@@ -196,7 +200,7 @@ public final class TaskTemplates {
     return check.build();
   }
 
-  private static String normalizeImage(String given) {
+  static String normalizeImage(String given) {
     try {
       return ImageName.parse(given).toString();
     } catch (IllegalArgumentException invalid) {

@@ -7,6 +7,7 @@ import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.api.v1.Cause.CAUSE_EXITED;
+import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
@@ -79,6 +80,7 @@ public final class CauseMessages {
       case CAUSE_NOT_ENCRYPTED -> "not encrypted";
       case CAUSE_RUN_FAILED -> "last run failed";
       case CAUSE_RUN_MISSED -> "run missed";
+      case CAUSE_HOOK_FAILED -> "hook failed";
       case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "unknown problem";
     };
   }
@@ -86,7 +88,9 @@ public final class CauseMessages {
   /** The summary followed by the full message, usually on one line. */
   public static String describe(Problem problem) {
     String summary = summary(problem);
-    return problem.getMessage().contains(summary) || problem.getCause() == Cause.CAUSE_DEPENDENCY
+    return problem.getMessage().contains(summary)
+            || problem.getCause() == Cause.CAUSE_DEPENDENCY
+            || problem.getCause() == Cause.CAUSE_HOOK_FAILED
         ? problem.getMessage()
         : summary + ": " + problem.getMessage();
   }
@@ -129,6 +133,7 @@ public final class CauseMessages {
           CAUSE_NOT_ENCRYPTED,
           CAUSE_RUN_FAILED,
           CAUSE_RUN_MISSED,
+          CAUSE_HOOK_FAILED,
           CAUSE_UNSPECIFIED,
           UNRECOGNIZED ->
           false;
@@ -208,6 +213,8 @@ public final class CauseMessages {
           case CAUSE_RUN_FAILED, CAUSE_RUN_MISSED ->
               "`muster runs %s` lists its runs, and `muster schedule start %s` starts one now."
                   .formatted(service, service);
+          case CAUSE_HOOK_FAILED ->
+              "`muster logs " + service + "` has its output. Mend what failed, and deploy again.";
           case CAUSE_CANCELLED -> "Mend what failed, and deploy again.";
           case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
         };

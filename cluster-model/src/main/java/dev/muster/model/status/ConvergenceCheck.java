@@ -2,10 +2,12 @@ package dev.muster.model.status;
 
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
+import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
 import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
@@ -25,6 +27,7 @@ import dev.muster.model.change.DependencyGate;
 import dev.muster.model.placement.EvictionReason;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
@@ -155,6 +158,7 @@ final class ConvergenceCheck {
         .or(this::checkHeldSchedule)
         .or(() -> checkBlocked(replicas))
         .or(this::checkPulling)
+        .or(this::checkPreStart)
         .or(() -> cleanup.checkStopping(leaving))
         .or(this::checkStarting)
         .or(this::checkMoving)
@@ -284,6 +288,7 @@ final class ConvergenceCheck {
     if (guarded) return Reason.RETRYING;
     if (CauseMessages.isPortFailure(cause)) return Reason.PORT_UNAVAILABLE;
     if (task.state() == TASK_STATE_FAILED || cause == CAUSE_START_FAILED) return Reason.TASK_FAILED;
+    if (task.record().getHeldBy() == CAUSE_HOOK_FAILED) return Reason.TASK_FAILED;
     return health.keepsCrashing(task, problem) ? Reason.CRASH_LOOP : Reason.RETRYING;
   }
 
@@ -310,6 +315,21 @@ final class ConvergenceCheck {
         .map(task -> Reason.PULLING.with("pulling " + service.spec().getTemplate().getImage()));
   }
 
+  /** Names the step that runs, or else one that cannot. */
+  private Optional<ServiceCondition> checkPreStart() {
+    return PreStartRuns.of(view, service.name())
+        .filter(run -> run.active() && PreStartRuns.isAwaited(view, run))
+        .filter(run -> run.desired() == DESIRED_STATE_RUN || problems.blocker(run).isPresent())
+        .max(comparing(TaskView::desired))
+        .map(
+            run -> {
+              String step = PreStartRuns.stepName(run) + " in " + run.name();
+              return run.desired() == DESIRED_STATE_RUN
+                  ? Reason.RUNNING_HOOK.with("running " + step)
+                  : Reason.STARTING.with(step + ": " + problems.reason(run));
+            });
+  }
+
   private Optional<ServiceCondition> checkStarting() {
     boolean takesTurns =
         ServiceSpecs.maxConcurrent(service.spec()).isPresent()
@@ -322,7 +342,10 @@ final class ConvergenceCheck {
     Optional<TaskView> starting =
         incomplete.stream().filter(task -> !task.serving(view)).max(comparing(TaskView::desired));
     if (starting.isPresent())
-      return starting.map(task -> Reason.STARTING.with(problems.reason(task)));
+      return starting.map(
+          task ->
+              (task.status().getRunningHook().isEmpty() ? Reason.STARTING : Reason.RUNNING_HOOK)
+                  .with(problems.reason(task)));
     if (incomplete.isEmpty() || !ServiceSpecs.isJob(service.spec())) return Optional.empty();
     return Optional.of(Reason.RUNNING_JOB.with("running to completion"));
   }

@@ -6,6 +6,7 @@ import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -18,6 +19,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -43,6 +45,9 @@ public final class ProblemAggregator {
               .setSeries(task.id())
               .build());
     }
+    // It says all that the run's own reports do, and names the step.
+    Optional<ProblemReport> failedStep = PreStartRuns.failure(task);
+    if (failedStep.isPresent()) return List.of(describe(view, service, task, failedStep.get()));
     return reports.stream().map(report -> describe(view, service, task, report)).toList();
   }
 
@@ -54,7 +59,7 @@ public final class ProblemAggregator {
         .setProblemReport(report)
         .setTemplate(task.template())
         .setRevision(revision.getNumber())
-        .setImage(revision.getSpec().getTemplate().getImage())
+        .setImage(PreStartRuns.imageOf(revision, task.record()))
         .addAllNodes(task.placed() ? List.of(view.nodeName(task.nodeId())) : List.of())
         .build();
   }

@@ -57,12 +57,19 @@ public final class RolloutWaiter {
       int slot,
       long template,
       long restarts,
+      int preStartStep,
       DesiredState desired,
       TaskState state) {
     static Milestone of(TaskView task) {
       long restarts = task.record().getRestarts();
       return new Milestone(
-          task.service(), task.slot(), task.template(), restarts, task.desired(), task.state());
+          task.service(),
+          task.slot(),
+          task.template(),
+          restarts,
+          task.isPreStart() ? task.preStartStep().getIndex() : -1,
+          task.desired(),
+          task.state());
     }
   }
 
@@ -154,14 +161,15 @@ public final class RolloutWaiter {
   private List<Evaluation> evaluate(ClusterView view, Instant now) {
     goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
     List<Evaluation> evaluations = goals.stream().map(goal -> evaluate(view, goal, now)).toList();
-    // A canary's set time, or a job's before a maintenance, may be longer than the default timeout.
+    // These have time limits of their own, which may be longer than the default timeout.
     boolean onlyCanariesLeft =
         evaluations.stream()
             .map(evaluation -> evaluation.result().state())
             .allMatch(state -> state == State.DONE || state == State.CANARY);
     boolean timed =
         (onlyCanariesLeft && anyHas(evaluations, Reason.AWAITING_PROMOTE_TIME))
-            || anyHas(evaluations, Reason.AWAITING_JOB);
+            || anyHas(evaluations, Reason.AWAITING_JOB)
+            || anyHas(evaluations, Reason.RUNNING_HOOK);
     if (defaultTimeout && timed) lastProgress = now;
     return evaluations;
   }

@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_NEWER_THAN_BACKUP;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
@@ -18,6 +19,7 @@ import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.RunHistory;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -106,6 +108,8 @@ public final class ServiceProblems {
     Optional<Problem> blocker = blocker(task);
     if (blocker.isPresent()) return CauseMessages.describe(blocker.get());
     if (!task.record().getReason().isEmpty()) return task.record().getReason();
+    if (!task.status().getRunningHook().isEmpty())
+      return "running " + task.status().getRunningHook();
     return switch (task.state()) {
       case TASK_STATE_ASSIGNED -> "waiting for its node to report";
       case TASK_STATE_PULLING -> "pulling its image";
@@ -211,6 +215,11 @@ public final class ServiceProblems {
             : report(
                 task.id(),
                 singleOccurrence(record.getHeldBy(), record.getReason(), record.getDesiredTime()));
+    if (record.getHeldBy() == CAUSE_HOOK_FAILED) {
+      Optional<ProblemReport> failedStep =
+          view.task(record.getAwaitedTask()).flatMap(PreStartRuns::failure);
+      if (failedStep.isPresent()) return failedStep;
+    }
     if (!task.placed()) return schedulerBlock;
     Optional<NodeView> node = view.node(task.nodeId());
     if (node.isPresent() && node.get().down()) {

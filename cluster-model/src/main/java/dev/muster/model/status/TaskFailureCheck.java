@@ -1,6 +1,7 @@
 package dev.muster.model.status;
 
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
+import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_PORT_IN_USE;
 import static dev.muster.api.v1.Cause.CAUSE_UNHEALTHY;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
@@ -110,21 +111,25 @@ public final class TaskFailureCheck {
   boolean keepsCrashing(TaskView task, Problem problem) {
     boolean unhealthy = problem.getCause() == CAUSE_UNHEALTHY;
     int threshold = unhealthy ? FailureThresholds.UNHEALTHY : FailureThresholds.CRASH_LOOP;
-    return (unhealthy || problem.hasExitCode())
+    return (unhealthy || problem.hasExitCode() || problem.getCause() == CAUSE_HOOK_FAILED)
         && (task.status().getFailures() >= threshold || hasFailed(task));
   }
 
-  /** Whether a container of the task has ever started, healthy or not. */
+  /** Whether a container of the task has ever started and passed post_start, healthy or not. */
   static boolean hasStarted(TaskView task) {
     TaskStatus status = task.status();
     return status.hasFirstRunningTime()
-        || (task.state() == TASK_STATE_STARTING && status.hasDue())
+        || (task.state() == TASK_STATE_STARTING
+            && status.hasDue()
+            && status.getRunningHook().isEmpty())
         || status.getProblemReportsList().stream()
-            .anyMatch(report -> report.getProblem().hasExitCode());
+            .map(ProblemReport::getProblem)
+            .anyMatch(problem -> problem.hasExitCode() && problem.getCause() != CAUSE_HOOK_FAILED);
   }
 
   static boolean unlikelyToStart(TaskView task) {
     return !task.placed()
+        || task.record().getHeldBy() == CAUSE_HOOK_FAILED
         || task.state() == TASK_STATE_FAILED
         || task.status().getFailures() >= FailureThresholds.OPTIONAL_DEPENDENCY
         || blocker(task).getGivenUp();

@@ -3,6 +3,7 @@ package dev.muster.model.view;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_COMMAND;
+import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_PRE_START;
 import static dev.muster.api.v1.TaskState.TASK_STATE_ASSIGNED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_LOST;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PENDING;
@@ -17,6 +18,7 @@ import dev.muster.api.v1.TaskState;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.PreStartStep;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -98,6 +100,15 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
   /** Whether the task is a run of a client's own command. */
   public boolean isOneOff() {
     return record.getRun().getTrigger() == RUN_TRIGGER_COMMAND;
+  }
+
+  /** Whether the task is a run of a step of its service's pre_start. */
+  public boolean isPreStart() {
+    return record.getRun().getTrigger() == RUN_TRIGGER_PRE_START;
+  }
+
+  public PreStartStep preStartStep() {
+    return record.getRun().getPreStart();
   }
 
   /** Whether the task has neither ended nor been told to stop. */

@@ -75,6 +75,15 @@ class ServiceGrantsTest {
   }
 
   @Test
+  void aPrivilegedHookNeedsTheGrantAndItsUserNone() throws TextFormat.ParseException {
+    for (String kind : List.of("pre_start", "post_start", "pre_stop")) {
+      assertThat(needed("template {%s {privileged: true}}".formatted(kind)))
+          .containsExactly("privileged");
+      assertThat(needed("template {%s {user: 'root'}}".formatted(kind))).isEmpty();
+    }
+  }
+
+  @Test
   void anAutomaticPortIsNeverAManagers() throws PortOrNetworkUnavailableException {
     var allocator = new PortAllocator(new Proposal(view, Instant.EPOCH));
     var wanted = Map.of("shop_app", List.of(Port.newBuilder().setTarget(80).build()));

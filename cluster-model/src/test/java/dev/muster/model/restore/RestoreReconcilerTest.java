@@ -96,7 +96,9 @@ class RestoreReconcilerTest {
 
     change(proposal -> RestoreReconciler.reconcile(proposal, "early", told.build()));
 
-    assertThat(view.tasksOn("early")).isEmpty();
+    assertThat(view.tasksOn("early"))
+        .singleElement()
+        .matches(task -> task.isRun() && task.leaving());
     assertThat(view.services()).isEmpty();
   }
 

@@ -75,7 +75,7 @@ public record ImageResolver(
     if (refused || millisLeft <= 0 || retry == RETRY_DELAYS.size())
       throw ApiException.refused(ImagePinPlanner.describeUnchecked(unchecked), unchecked);
     Map<String, ImagePinPlanner.Query> again = new HashMap<>(queries);
-    again.keySet().retainAll(unchecked.stream().map(ServiceProblem::getService).toList());
+    again.values().removeIf(query -> !query.concerns(unchecked));
     List<Long> revisions = plan.revisionNumbers();
     return vertx
         .timer(Math.min(RETRY_DELAYS.get(retry).toMillis(), millisLeft))

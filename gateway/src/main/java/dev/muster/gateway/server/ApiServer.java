@@ -85,6 +85,9 @@ public final class ApiServer {
         .requestHandler(
             request -> {
               revocations.track(request.connection());
+              // Before the gate: a manager that forwards the call has the client's connection.
+              if (GrpcEndpoint.relaysCommand(request))
+                ClientPinger.watch(vertx, request, ServerLimits.PING_INTERVAL);
               requestGate.admit(request, () -> localHandler.handle(request));
             })
         .listen(port, host)

@@ -101,6 +101,12 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
         && CONTENT_TYPE.matcher(type).matches();
   }
 
+  /** Whether the call connects its client to a command in a container. */
+  static boolean relaysCommand(HttpServerRequest request) {
+    ApiRoute route = ROUTES_BY_PATH.get(request.path());
+    return (route == ApiRoute.EXEC || route == ApiRoute.RUN_COMMAND) && accepts(request);
+  }
+
   /** What the gRPC call at this path needs of the leader. */
   public static LeaderRequirement leaderRequirement(String path) {
     if (path.equals(COMPARE_GENERATIONS)) return LeaderRequirement.LOCAL;

@@ -29,5 +29,8 @@ final class ServerLimits {
   /** How long a request may take to arrive. */
   static final Duration REQUEST_TIMEOUT = Duration.ofMinutes(2);
 
+  /** How often the client of a command is pinged. */
+  static final Duration PING_INTERVAL = Duration.ofSeconds(10);
+
   private ServerLimits() {}
 }

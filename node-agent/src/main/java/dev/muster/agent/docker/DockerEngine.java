@@ -19,11 +19,13 @@ import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.FileCopy;
+import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.SwarmEngine;
 import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.rules.HookKind;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -55,6 +57,7 @@ public final class DockerEngine implements ContainerEngine {
   private final EngineVolumeClient volumes;
   private final EngineUsageReader usage;
   private final OwnershipLabels labels;
+  private final String nodeId;
   private final AttachmentLister attached;
   private final BlockingCallExecutor executor;
   private final BlockingCallExecutor.Lane reads;
@@ -79,6 +82,7 @@ public final class DockerEngine implements ContainerEngine {
       Path spoolFolder,
       BiConsumer<String, String> claimBridge) {
     labels = new OwnershipLabels(clusterId, nodeId);
+    this.nodeId = nodeId;
     attached = new AttachmentLister(docker, clusterId);
     this.context = context;
     this.docker = docker;
@@ -244,7 +248,39 @@ public final class DockerEngine implements ContainerEngine {
   public ExecSession exec(
       String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
     var streams = new ProcessStreams(context, docker, executor, start, sink);
-    return new DockerExecSession(docker, launches, containerId, start, streams);
+    return new DockerExecSession(
+        docker,
+        launches,
+        start,
+        streams,
+        () -> DockerExecSession.create(docker, containerId, start, /* privileged= */ false),
+        /* mayHaveStarted= */ false);
+  }
+
+  @Override
+  public Future<String> prepareHook(
+      ContainerCreateSpec plan, String containerId, HookKind kind, int index) {
+    return launches.call(
+        "prepare " + kind.stepName(index),
+        () -> {
+          Hook step = kind.steps(plan.expandPlaceholders(nodeId).template().getTask()).get(index);
+          ExecStart command =
+              ExecStart.newBuilder()
+                  .addAllCommand(step.getCommandList())
+                  .setUser(step.getUser())
+                  .setWorkingDir(step.getWorkingDir())
+                  .putAllEnvironment(step.getEnvironmentMap())
+                  .build();
+          return DockerExecSession.create(docker, containerId, command, step.getPrivileged());
+        });
+  }
+
+  @Override
+  public ExecSession runHook(String execId, Function<ExecResponse, Future<Void>> sink) {
+    ExecStart plain = ExecStart.getDefaultInstance();
+    var streams = new ProcessStreams(context, docker, executor, plain, sink);
+    return new DockerExecSession(
+        docker, launches, plain, streams, () -> execId, /* mayHaveStarted= */ true);
   }
 
   @Override

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Runs one command through Docker's exec API, with the blocking steps off the event loop. */
 final class DockerExecSession implements ExecSession {
@@ -27,17 +28,32 @@ final class DockerExecSession implements ExecSession {
   private final Future<Integer> exitCode;
   private volatile String path = "";
 
+  /**
+   * Starts the command.
+   *
+   * @param execId gives the engine's id for the command. It may block
+   * @param mayHaveStarted whether an earlier session may have started it. Its output is then lost
+   */
   DockerExecSession(
       EngineConnection docker,
       BlockingCallExecutor.Lane launches,
-      String containerId,
       ExecStart start,
-      ProcessStreams streams) {
+      ProcessStreams streams,
+      Supplier<String> execId,
+      boolean mayHaveStarted) {
     this.docker = docker;
     this.start = start;
     this.streams = streams;
-    launched = launches.run("start the command", () -> launch(containerId));
+    launched = launches.run("start the command", () -> launch(execId.get(), mayHaveStarted));
     exitCode = launched.compose(done -> streams.read(this::requireStarted, this::awaitExit));
+  }
+
+  /** Has the engine prepare a command, and returns its id. Blocks. */
+  static String create(
+      EngineConnection docker, String containerId, ExecStart start, boolean privileged) {
+    JsonObject settings = settings(start).put("Privileged", privileged);
+    return new JsonObject(docker.post("/containers/" + containerId + "/exec", settings))
+        .getString("Id");
   }
 
   @Override
@@ -55,9 +71,12 @@ final class DockerExecSession implements ExecSession {
     streams.close();
   }
 
-  private void launch(String containerId) throws IOException {
-    String created = docker.post("/containers/" + containerId + "/exec", settings());
-    path = "/exec/" + new JsonObject(created).getString("Id");
+  private void launch(String execId, boolean mayHaveStarted) throws IOException {
+    path = "/exec/" + execId;
+    if (mayHaveStarted) {
+      JsonObject state = docker.get(path + "/json");
+      if (state.getBoolean("Running") || state.getLong("Pid", 0L) != 0) return;
+    }
     streams.open(path, "/start", JsonObject.of("Tty", start.getTty()).encode());
   }
 
@@ -76,7 +95,7 @@ final class DockerExecSession implements ExecSession {
     return state.getInteger("ExitCode");
   }
 
-  private JsonObject settings() {
+  private static JsonObject settings(ExecStart start) {
     JsonObject settings =
         JsonObject.of(
             "Cmd", start.getCommandList(),

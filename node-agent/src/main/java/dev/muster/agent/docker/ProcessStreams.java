@@ -72,7 +72,8 @@ final class ProcessStreams {
   }
 
   /**
-   * Passes all output to the sink, at its pace. Both functions run off the event loop.
+   * Passes all output to the sink, at its pace, if the streams were opened. Both functions run off
+   * the event loop.
    *
    * @param check sees the first output before the sink does, and may throw
    * @param result is asked after the last output
@@ -82,7 +83,7 @@ final class ProcessStreams {
     EngineStream output =
         executor.stream(
             () -> {
-              copyOutput(check);
+              if (socket != null) copyOutput(check);
               value.set(result.get());
             });
     closed.future().onComplete(turn -> output.cancel().run());

@@ -9,6 +9,7 @@ import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.SwarmEngine;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.rules.HookKind;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
 import java.time.Instant;
@@ -88,6 +89,16 @@ public interface ContainerEngine {
 
   /** Runs a command in a running container, and streams its output at the sink's pace. */
   ExecSession exec(String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink);
+
+  /** Prepares a hook's command in a running container, and returns its id. Starts nothing. */
+  Future<String> prepareHook(
+      ContainerCreateSpec plan, String containerId, HookKind kind, int index);
+
+  /**
+   * Starts a prepared command, and streams its output. If it has been started before, only waits
+   * for its exit code.
+   */
+  ExecSession runHook(String execId, Function<ExecResponse, Future<Void>> sink);
 
   /**
    * Copies a tar archive to or from a container, as the session's input or output. The first output

@@ -7,6 +7,8 @@ public enum ContainerAction {
   START,
   /** Collect the container's {@link ExitDetails}, which are lost once it is removed. */
   EXAMINE,
+  /** Have the engine prepare the command of the next hook. It starts once its id is stored. */
+  PREPARE_HOOK,
   /** Send the template's stop signal. */
   SIGNAL,
   /** Kill the container if it still runs, archive its log, and remove it. */

@@ -15,6 +15,7 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 
 /**
  * Updates a task's checkpoint with the result of an engine call, for results that inspecting the
@@ -94,6 +95,10 @@ public final class ContainerActionResultHandler {
         ContainerExitHandler.onStartFailed(task, template, message);
         yield task.idle();
       }
+      case PREPARE_HOOK ->
+          new TaskCheckpointBuilder(
+                  ContainerHooks.onFailure(task.checkpoint.build(), message, List.of()), task.now)
+              .idle();
       case SIGNAL -> {
         // Start the grace period anyway, or a signal unknown to the engine would stall the stop.
         task.checkpoint.setSignalTime(task.timestamp());

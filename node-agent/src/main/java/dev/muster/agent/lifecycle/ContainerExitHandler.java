@@ -87,8 +87,7 @@ final class ContainerExitHandler {
     task.recordProblem(problem(CAUSE_ENGINE_UNAVAILABLE, ENGINE_WENT_DOWN));
   }
 
-  private static void endAttempt(
-      TaskCheckpointBuilder task, Template template, Problem.Builder problem) {
+  static void endAttempt(TaskCheckpointBuilder task, Template template, Problem.Builder problem) {
     StopSequence.begin(task);
     RestartPolicy policy = template.getRestartPolicy();
     boolean success = problem.hasExitCode() && problem.getExitCode() == 0;

@@ -10,8 +10,9 @@ import java.time.Duration;
 import java.time.Instant;
 
 /**
- * The steps that stop a container: leave the ingress, drain, signal, wait, remove. Each wait is
- * recomputed from the template, so a changed setting also applies to a stop that is under way.
+ * The steps that stop a container: leave the ingress, drain, run pre_stop, signal, wait, remove.
+ * Each wait is recomputed from the template, so a changed setting also applies to a stop that is
+ * under way.
  */
 final class StopSequence {
   // The drain is polled, since no event marks the end of a connection that the kernel carries.
@@ -21,6 +22,7 @@ final class StopSequence {
 
   static void begin(TaskCheckpointBuilder task) {
     task.checkpoint.setPhase(CONTAINER_PHASE_LEAVING).setLeaveTime(task.timestamp());
+    ContainerHooks.abandon(task);
   }
 
   static TaskTransition next(
@@ -31,7 +33,10 @@ final class StopSequence {
       return task.act(ContainerAction.REMOVE);
     if (!task.checkpoint.hasSignalTime()) {
       Instant drainEnd = drainEnd(task, inputs);
-      if (!task.now.isBefore(drainEnd)) return task.act(ContainerAction.SIGNAL);
+      // A hook's own connections must not make the container look undrained again.
+      if (task.checkpoint.hasHook() || !task.now.isBefore(drainEnd))
+        return ContainerHooks.beforeSignal(task, inputs)
+            .orElseGet(() -> task.act(ContainerAction.SIGNAL));
       boolean polling = !inputs.drained() && container.sockets().isPresent();
       Instant nextPoll = task.now.plus(DRAIN_POLL_INTERVAL);
       return task.waitUntil(polling && nextPoll.isBefore(drainEnd) ? nextPoll : drainEnd);

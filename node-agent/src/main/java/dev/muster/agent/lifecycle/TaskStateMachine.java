@@ -56,6 +56,7 @@ public final class TaskStateMachine {
       return inputs.container().isPresent() ? task.act(ContainerAction.REMOVE) : task.idle();
     }
     inputs.container().ifPresent(container -> adopt(task, container));
+    task.status().clearRunningHook();
     return switch (task.checkpoint.getPhase()) {
       case CONTAINER_PHASE_UNSPECIFIED, UNRECOGNIZED -> withoutContainer(task, inputs);
       case CONTAINER_PHASE_LAUNCHING, CONTAINER_PHASE_STARTED -> withContainer(task, inputs);
@@ -152,13 +153,20 @@ public final class TaskStateMachine {
     ObservedContainer container = inputs.container().get();
     return switch (container.state()) {
       case CREATED -> task.enter(TASK_STATE_STARTING).act(ContainerAction.START);
-      case CHECKING -> whileChecking(task, container);
-      case HEALTHY ->
-          isWaitingToListen(task, container, inputs)
-              ? task.enter(TASK_STATE_STARTING).waitUntil(task.now.plus(LISTEN_POLL_INTERVAL))
-              : whileRunning(task, container);
+      case CHECKING, HEALTHY ->
+          ContainerHooks.afterStart(task, container, inputs)
+              .orElseGet(() -> afterHooks(task, container, inputs));
       case UNHEALTHY, EXITED -> task.act(ContainerAction.EXAMINE);
     };
+  }
+
+  private static TaskTransition afterHooks(
+      TaskCheckpointBuilder task, ObservedContainer container, StateMachineInputs inputs) {
+    if (container.state() == ObservedContainer.State.CHECKING)
+      return whileChecking(task, container);
+    return isWaitingToListen(task, container, inputs)
+        ? task.enter(TASK_STATE_STARTING).waitUntil(task.now.plus(LISTEN_POLL_INTERVAL))
+        : whileRunning(task, container);
   }
 
   private static boolean isWaitingToListen(
@@ -212,6 +220,7 @@ public final class TaskStateMachine {
       return StopSequence.next(task, inputs.container().get(), inputs);
     task.checkpoint.clearPhase().clearRunningTime().clearLeaveTime().clearSignalTime();
     task.status().clearContainerId().clearPorts().clearDue();
+    ContainerHooks.abandon(task);
     if (!TaskStates.isFinal(task.checkpoint.getOutcome())) return withoutContainer(task, inputs);
     return task.enter(task.checkpoint.getOutcome()).idle();
   }

@@ -1,5 +1,7 @@
 package dev.muster.agent.session;
 
+import com.google.common.collect.EvictingQueue;
+import com.google.common.collect.Lists;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineException;
@@ -23,6 +25,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -38,6 +41,9 @@ final class TaskLogReader {
   private static final Duration RETRY_WAIT = Duration.ofSeconds(1);
 
   private static final OptionalInt NO_LINES = OptionalInt.of(0);
+  // A tail up to this long is held in memory, so that the hooks' lines count towards it.
+  private static final int MAX_HELD_LINES = 1_000;
+  private static final int LINES_PER_PART = 32;
 
   private final Vertx vertx;
   private final ContainerEngine engine;
@@ -48,6 +54,10 @@ final class TaskLogReader {
   private final WriteStream<LogChunk> out;
   private final Promise<Void> ended = Promise.promise();
   private final Set<LogArchive.Entry> sent = new HashSet<>();
+  private final HookLogMerger hooks;
+  private @Nullable Queue<LogLine> heldTail;
+  private boolean following;
+  private boolean firstPass = true;
   private Instant position;
   private OptionalInt tail;
   private String lastNotice = "";
@@ -76,6 +86,7 @@ final class TaskLogReader {
             : OptionalInt.empty();
     // A tail of zero sends no line to resume from, so the next pass would send the whole log.
     if (tail.equals(NO_LINES)) position = ProtoTimes.later(position, Instant.now());
+    hooks = new HookLogMerger(archive, request.getTaskId(), position);
   }
 
   /** Serves one log request. */
@@ -116,13 +127,33 @@ final class TaskLogReader {
 
   private void readPass() {
     changed = reading;
+    // A pass that follows a container lasts as long as the container does.
+    if (following) sendNewHookLines();
     if (reading || ended.future().isComplete()) return;
     reading = true;
     vertx.cancelTimer(timer);
     boolean last = !request.getFollow() || task.map(TaskRunner::isFinished).orElse(true);
-    task.flatMap(TaskRunner::startedContainer)
-        .map(container -> readContainer(container, !last))
-        .orElseGet(() -> sendArchived(unsent(), tail))
+    // The hooks' lines find their places only in a pass that ends.
+    boolean merging = firstPass && hooks.hasOutput();
+    firstPass = false;
+    changed = merging;
+    if (merging && tail.orElse(Integer.MAX_VALUE) <= MAX_HELD_LINES)
+      heldTail = EvictingQueue.create(tail.getAsInt());
+    hooks
+        .load()
+        .compose(loaded -> merging ? Future.succeededFuture() : sendHookLines())
+        .compose(
+            ready -> {
+              following = !last && !merging;
+              if (following && changed) sendNewHookLines();
+              return task.flatMap(TaskRunner::startedContainer)
+                  .map(container -> readContainer(container, following))
+                  .orElseGet(() -> sendArchived(unsent(), tail));
+            })
+        .andThen(read -> following = false)
+        .compose(read -> hooks.load())
+        .compose(loaded -> sendHookLines())
+        .compose(all -> sendHeldTail())
         .onFailure(ended::tryFail)
         .onSuccess(
             done -> {
@@ -131,6 +162,28 @@ final class TaskLogReader {
               if (last) ended.tryComplete();
               else timer = vertx.setTimer(changed ? 1 : RETRY_WAIT.toMillis(), id -> readPass());
             });
+  }
+
+  private void sendNewHookLines() {
+    hooks.load().compose(loaded -> sendHookLines()).onFailure(ended::tryFail);
+  }
+
+  private Future<Void> sendHookLines() {
+    return writeInParts(hooks.takeRest());
+  }
+
+  private Future<Void> sendHeldTail() {
+    List<LogLine> lines = heldTail == null ? List.of() : List.copyOf(heldTail);
+    heldTail = null;
+    return writeInParts(lines);
+  }
+
+  /** Keeps each message far below the gateway's limit, however long the lines are. */
+  private Future<Void> writeInParts(List<LogLine> lines) {
+    if (heldTail != null) heldTail.addAll(lines);
+    if (heldTail != null || ended.future().isComplete()) return Future.succeededFuture();
+    return Future.all(Lists.partition(lines, LINES_PER_PART).stream().map(this::write).toList())
+        .mapEmpty();
   }
 
   private Future<Void> readContainer(ObservedContainer container, boolean follow) {
@@ -185,7 +238,7 @@ final class TaskLogReader {
   private List<LogArchive.Entry> unsent() {
     List<LogArchive.Entry> archived = archive.entriesOf(request.getTaskId());
     sent.retainAll(archived);
-    return archived.stream().filter(entry -> !sent.contains(entry)).toList();
+    return archived.stream().filter(entry -> !entry.isHook() && !sent.contains(entry)).toList();
   }
 
   private Future<Void> sendArchived(List<LogArchive.Entry> entries, OptionalInt lastLines) {
@@ -212,7 +265,10 @@ final class TaskLogReader {
   private Future<Void> send(List<LogLine> lines, int attempt) {
     if (lines.isEmpty() || ended.future().isComplete()) return Future.succeededFuture();
     for (LogLine line : lines) position = ProtoTimes.later(position, time(line));
-    return write(lines.stream().map(line -> line.toBuilder().setAttempt(attempt).build()).toList())
+    List<LogLine> own =
+        lines.stream().map(line -> line.toBuilder().setAttempt(attempt).build()).toList();
+    List<LogLine> all = hooks.merge(own);
+    return (heldTail == null && all.size() == own.size() ? write(own) : writeInParts(all))
         .onFailure(ended::tryFail);
   }
 

@@ -6,6 +6,7 @@ import static io.vertx.core.Future.failedFuture;
 
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.lifecycle.ContainerHooks;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ExitDetails;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -74,6 +75,16 @@ final class ContainerActionRunner {
             });
   }
 
+  Future<String> prepareHook(
+      ContainerCreateSpec plan, ObservedContainer container, TaskCheckpoint checkpoint) {
+    return confirmRefusal(
+        engine.prepareHook(
+            plan,
+            container.id(),
+            ContainerHooks.kind(checkpoint),
+            checkpoint.getHook().getIndex()));
+  }
+
   Future<Void> signal(ContainerCreateSpec plan, ObservedContainer container) {
     return confirmRefusal(engine.signal(container.id(), plan.template().getTask().getStopSignal()));
   }
@@ -130,7 +141,7 @@ final class ContainerActionRunner {
    * An engine that is shutting down refuses all kinds of calls, so a refusal counts only if the
    * engine still answers afterwards.
    */
-  private Future<Void> confirmRefusal(Future<Void> call) {
+  private <T> Future<T> confirmRefusal(Future<T> call) {
     return call.recover(
         failure ->
             toEngineError(failure).kind() == EngineError.Kind.REFUSED

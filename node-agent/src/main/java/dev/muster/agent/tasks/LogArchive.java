@@ -39,13 +39,19 @@ public final class LogArchive {
   private static final int BATCH_BYTES = 32 << 10;
   // The least disk space that a file takes. Counting it also bounds the number of files.
   private static final long BLOCK_BYTES = 4 << 10;
+  // In place of a container's id, which has only hexadecimal digits.
+  private static final String HOOK = "hook-";
 
   record Limits(int attemptsPerTask, long bytesPerTask, long bytesPerNode) {
     static final Limits DEFAULT = new Limits(50, 8L << 20, 256L << 20);
   }
 
-  /** The log of one attempt. */
+  /** The log of one attempt, or of one hook that ran in its container. */
   public record Entry(String taskId, int attempt, String containerId, int lines, long bytes) {
+    public boolean isHook() {
+      return containerId.startsWith(HOOK);
+    }
+
     private String fileName() {
       return taskId + "." + attempt + "." + containerId + "." + lines + ".log";
     }
@@ -111,11 +117,26 @@ public final class LogArchive {
 
   /** Saves a log. Never fails, since a full disk must not keep a container from being replaced. */
   Future<Void> save(String taskId, ObservedContainer container, List<LogLine> lines) {
+    return save(taskId, container.attempt(), container.id(), lines);
+  }
+
+  /** Saves a hook's output so far, in place of what was saved under the same name. */
+  Future<Void> saveHook(String taskId, int attempt, String name, List<LogLine> lines) {
+    return save(taskId, attempt, HOOK + name, lines);
+  }
+
+  private Future<Void> save(String taskId, int attempt, String source, List<LogLine> lines) {
     if (lines.isEmpty()) return Future.succeededFuture();
     return context
-        .executeBlocking(() -> write(taskId, container, lines), false)
+        .executeBlocking(() -> write(taskId, attempt, source, lines), false)
         .onSuccess(
             entry -> {
+              // One with as many lines has been overwritten, and must not be deleted.
+              oldestFirst.removeIf(old -> old.fileName().equals(entry.fileName()));
+              drop(
+                  entriesOf(taskId).stream()
+                      .filter(old -> old.containerId().equals(source))
+                      .toList());
               oldestFirst.add(entry);
               trim(taskId);
             })
@@ -168,7 +189,7 @@ public final class LogArchive {
   /**
    * The file is not synced: the engine's own log is not either, and a task's restart waits here.
    */
-  private Entry write(String taskId, ObservedContainer container, List<LogLine> lines)
+  private Entry write(String taskId, int attempt, String source, List<LogLine> lines)
       throws IOException {
     Path tempFile = Files.createTempFile(Files.createDirectories(folder), ".", ".tmp");
     try {
@@ -176,7 +197,7 @@ public final class LogArchive {
         for (LogLine line : lines) line.writeDelimitedTo(out);
       }
       long bytes = Files.size(tempFile);
-      var entry = new Entry(taskId, container.attempt(), container.id(), lines.size(), bytes);
+      var entry = new Entry(taskId, attempt, source, lines.size(), bytes);
       Files.move(tempFile, folder.resolve(entry.fileName()), StandardCopyOption.ATOMIC_MOVE);
       return entry;
     } finally {

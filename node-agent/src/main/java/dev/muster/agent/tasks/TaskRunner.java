@@ -15,6 +15,7 @@ import dev.muster.agent.images.PullLogins;
 import dev.muster.agent.images.TaskImageWithCredential;
 import dev.muster.agent.ingress.PortProbe;
 import dev.muster.agent.lifecycle.ContainerAction;
+import dev.muster.agent.lifecycle.ContainerHooks;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.agent.lifecycle.StaleMessageRules;
@@ -37,6 +38,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +51,7 @@ public final class TaskRunner {
 
   private final TaskRunnerContext shared;
   private final ContainerActionRunner actions;
+  private final HookRunner hooks;
 
   private final String id;
 
@@ -74,7 +77,10 @@ public final class TaskRunner {
     this.actions = new ContainerActionRunner(shared);
     this.plan = plan;
     checkpoint =
-        restored == null ? TaskStateMachine.initialCheckpoint(id, Instant.now()) : restored;
+        restored == null
+            ? TaskStateMachine.initialCheckpoint(id, Instant.now())
+            : ContainerHooks.onAgentRestarted(restored, Instant.now());
+    hooks = new HookRunner(shared, this::onHookEnded, () -> listeners.forEach(Runnable::run));
     // After a restart, the container's ports stay restricted until the engine has been asked.
     shared.dataPlane().setHoldsHostPorts(id, !checkpoint.getStatus().getContainerId().isEmpty());
   }
@@ -120,6 +126,7 @@ public final class TaskRunner {
   /** Stops the runner, and leaves the container as it is. */
   void close() {
     closed = true;
+    hooks.close();
     shared.context().owner().cancelTimer(timer);
     shared.images().release(id);
     cutTraffic();
@@ -180,13 +187,29 @@ public final class TaskRunner {
         error -> onNoAnswer(checkpoint, error.message(), Instant.now()));
   }
 
+  private void onHookEnded(UnaryOperator<TaskCheckpoint> result) {
+    save(result.apply(checkpoint));
+    // The command may have ended only because its container has.
+    containerChanged();
+  }
+
   private void decide(Instant now) {
+    if (checkpoint.hasHook()) {
+      checkpoint =
+          ContainerHooks.enforceTimeLimit(checkpoint, plan.template(), hooks.lastLines(), now);
+      // The decision stamps or clears a new failure, which belongs in the log once.
+      if (checkpoint.getHook().hasFailure()
+          && !checkpoint.getHook().getFailure().hasLastTime()
+          && container.filter(ObservedContainer::isRunning).isPresent())
+        hooks.logFailure(checkpoint);
+    }
     var inputs =
         new StateMachineInputs(desired(), plan.template(), container, image(), isDrained(), now);
     TaskTransition transition = TaskStateMachine.next(checkpoint, inputs);
     // Do not save before EXAMINE: until then, the status shows an exited container as running.
     if (!transition.action().equals(Optional.of(ContainerAction.EXAMINE)))
       save(transition.checkpoint());
+    hooks.follow(checkpoint);
     container
         .filter(found -> found.isRunning() && !plan.template().getRun())
         .ifPresentOrElse(this::route, this::cutTraffic);
@@ -246,6 +269,11 @@ public final class TaskRunner {
           actions
               .signal(plan, container.orElseThrow())
               .onSuccess(sent -> save(onSignalSent(checkpoint, Instant.now())));
+      case PREPARE_HOOK ->
+          actions
+              .prepareHook(plan, container.orElseThrow(), checkpoint)
+              .onSuccess(
+                  execId -> save(ContainerHooks.onPrepared(checkpoint, execId, Instant.now())));
       case EXAMINE -> examine(container.orElseThrow());
     };
   }

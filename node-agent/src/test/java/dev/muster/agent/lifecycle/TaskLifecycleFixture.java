@@ -49,6 +49,7 @@ final class TaskLifecycleFixture {
   }
 
   TaskTransition decide() {
+    memory = ContainerHooks.enforceTimeLimit(memory, template.build(), List.of(), now);
     TaskTransition step =
         TaskStateMachine.next(
             memory,
@@ -76,6 +77,8 @@ final class TaskLifecycleFixture {
                 template.getTask().hasHealthCheck()
                     ? ObservedContainer.State.CHECKING
                     : ObservedContainer.State.HEALTHY);
+        case PREPARE_HOOK ->
+            memory = ContainerHooks.onPrepared(memory, ContainerHooks.stepName(memory), now);
         case SIGNAL -> memory = ContainerActionResultHandler.onSignalSent(memory, now);
         case REMOVE -> container = null;
         case EXAMINE -> {

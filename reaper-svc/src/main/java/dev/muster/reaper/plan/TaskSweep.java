@@ -18,6 +18,7 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.DrainPeriod;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.Runs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.status.ProblemAggregator;
@@ -29,10 +30,12 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.reaper.plan.TaskSweepRules.NodeState;
 import dev.muster.reaper.plan.TaskSweepRules.ServiceState;
+import dev.muster.rules.HookKind;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.PreStartStep;
 import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RunRecord;
@@ -163,7 +166,11 @@ final class TaskSweep {
             .orElse(ServiceSpec.getDefaultInstance());
     return DrainPeriod.of(proposal.view(), task.record())
         .max()
-        .plus(TaskTemplates.gracePeriod(spec.getTemplate()));
+        .plus(TaskTemplates.gracePeriod(spec.getTemplate()))
+        .plus(
+            HookKind.PRE_STOP
+                .timeLimit(spec.getLabelsMap(), spec.getTemplate())
+                .multipliedBy(spec.getTemplate().getPreStopCount()));
   }
 
   private void recordOutcome(TaskView task) {
@@ -202,18 +209,32 @@ final class TaskSweep {
           Runs.event(view, task.record(), TaskStates.displayName(Runs.state(task)), end));
   }
 
-  /** Commands and a schedule's runs are counted apart, so that neither pushes the other out. */
+  /** Each kind of run is counted apart, so that none pushes another out. */
   private void trimRuns() {
     endedRuns.sort(comparing(TaskView::since).thenComparing(TaskView::id).reversed());
     int commands = 0;
+    int steps = 0;
+    Set<PreStartStep> awaited = new HashSet<>();
     Set<Long> numbers = new HashSet<>();
     for (TaskView task : endedRuns) {
       if (actions >= MAX_ACTIONS_PER_BATCH) return;
       RunRecord run = task.record().getRun();
-      if (numbers.size() < RUNS_KEPT && !task.isOneOff()) numbers.add(run.getNumber());
-      boolean kept = task.isOneOff() ? commands++ < RUNS_KEPT : numbers.contains(run.getNumber());
-      if (run.getSuperseded()) collect(task, "it never ran");
-      else if (!kept) collect(task, "it is beyond the history limit");
+      if (run.getSuperseded()) {
+        collect(task, "it never ran");
+        continue;
+      }
+      boolean kept;
+      if (task.isPreStart()) {
+        // A step's latest run is how the scheduler knows how far a waiting replica has come.
+        boolean needed = PreStartRuns.isAwaited(view, task) && awaited.add(run.getPreStart());
+        kept = steps++ < RUNS_KEPT || needed;
+      } else if (task.isOneOff()) {
+        kept = commands++ < RUNS_KEPT;
+      } else {
+        if (numbers.size() < RUNS_KEPT) numbers.add(run.getNumber());
+        kept = numbers.contains(run.getNumber());
+      }
+      if (!kept) collect(task, "it is beyond the history limit");
     }
   }
 

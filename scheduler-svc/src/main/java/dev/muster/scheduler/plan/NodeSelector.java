@@ -14,12 +14,14 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.placement.VolumeConflicts;
+import dev.muster.model.spec.HookImages;
 import dev.muster.model.spec.NewAgentFeatures;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.PortSources;
@@ -28,6 +30,7 @@ import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.AgentProtocol;
@@ -211,7 +214,7 @@ final class NodeSelector {
             && slot.oldTask().filter(old -> old.nodeId().equals(node.id())).isEmpty();
     return serviceRejections
         .computeIfAbsent(node.id(), id -> serviceRejectionReason(node))
-        .or(() -> task.hasRun() ? cannotTakeRuns(node) : Optional.empty())
+        .or(() -> task.hasRun() ? cannotTakeRuns(node) : cannotRunHookImage(node))
         .or(() -> paused ? Optional.of("it is paused") : Optional.empty())
         .or(() -> beingLeft ? Optional.of("the task is moving off it") : Optional.empty())
         .or(() -> colocation.rejectionReason(node.id(), slot.number()))
@@ -251,6 +254,39 @@ final class NodeSelector {
         .or(() -> cannotRestrictPorts(node))
         .or(() -> missingExternals(node))
         .or(() -> tooFewCpus(node));
+  }
+
+  private Optional<String> cannotRunHookImage(NodeView node) {
+    for (var image : service.current().getHookImagesMap().entrySet()) {
+      if (!isStillNeeded(image.getKey())) continue;
+      List<String> holders = image.getValue().getHoldersList();
+      if (!holders.isEmpty() && !holders.contains(node.id()))
+        return Optional.of("it lacks " + image.getKey() + ", which no registry gives out");
+      if (!PinnedImages.runsOn(image.getValue().getPin(), node.facts().getPlatform()))
+        return Optional.of(image.getKey() + " is not built for its platform");
+    }
+    return Optional.empty();
+  }
+
+  /** Whether a new replica may yet have to run a step with this image. */
+  private boolean isStillNeeded(String image) {
+    List<Hook> steps = service.spec().getTemplate().getPreStartList();
+    boolean finished =
+        proposal
+            .find(RecordKind.ROLLOUT, service.name())
+            .filter(
+                rollout ->
+                    rollout.getPreStart().getFinishedTemplatesList().contains(service.template()))
+            .filter(
+                rollout ->
+                    rollout.getTemplate() != service.template()
+                        || PreStartTracker.isFinished(service, rollout.getPreStart()))
+            .isPresent();
+    return steps.stream()
+        .anyMatch(
+            step ->
+                HookImages.isSameName(step.getImage(), image)
+                    && (step.getPerReplica() || !finished));
   }
 
   private Optional<String> volumeConflict(NodeView node, Slot slot) {

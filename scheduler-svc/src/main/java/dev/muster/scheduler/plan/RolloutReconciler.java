@@ -23,6 +23,7 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.change.Rollbacks;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
@@ -35,6 +36,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.PreStartProgress;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import java.time.Instant;
@@ -66,7 +68,8 @@ final class RolloutReconciler {
       Set<Integer> batch,
       Set<String> failed,
       Optional<TaskStartBlocker> dependency,
-      Optional<Canary> canary) {
+      Optional<Canary> canary,
+      PreStartProgress preStart) {
     /**
      * For the slots that keep an earlier revision: they are filled and moved, and never updated.
      */
@@ -79,7 +82,9 @@ final class RolloutReconciler {
           Set.of(),
           Set.of(),
           starting ? dependency : Optional.empty(),
-          Optional.empty());
+          Optional.empty(),
+          // Their revisions have had the steps that run once.
+          preStart.toBuilder().setStepsDone(Integer.MAX_VALUE).clearFailure().build());
     }
   }
 
@@ -125,7 +130,8 @@ final class RolloutReconciler {
     if (canary().isPresent()) slots = CanarySlots.choose(service, slots, rollout);
     else if (rollout.getCanarySlotsCount() > 0) promote("its canary label was removed");
     if (rollout.getState() != ROLLOUT_STATE_COMPLETED && rollout.getGuarded()) collectFailures();
-    if (rollout.getState() == ROLLOUT_STATE_RUNNING && tooManyFailures()) {
+    PreStartTracker.update(view, service, rollout);
+    if (rollout.getState() == ROLLOUT_STATE_RUNNING && (tooManyFailures() || heldByPreStart())) {
       if (rollBack()) return Optional.empty();
       pause();
     }
@@ -160,7 +166,8 @@ final class RolloutReconciler {
             Set.copyOf(rollout.getBatchList()),
             failures.keySet(),
             dependency,
-            canary()));
+            canary(),
+            rollout.getPreStart()));
   }
 
   private Optional<Canary> canary() {
@@ -194,6 +201,7 @@ final class RolloutReconciler {
     long good = goodRevision().map(RevisionRecord::getTemplate).orElse(0L);
     long stable = Canary.stableTemplate(view, service);
     boolean interrupted = rollout.getInterrupted();
+    PreStartProgress preStart = PreStartTracker.begin(view, service, rollout.build());
     rollout
         .clear()
         .setInterrupted(interrupted)
@@ -209,6 +217,7 @@ final class RolloutReconciler {
             good != 0
                 || stable != 0
                 || slots.stream().anyMatch(slot -> slot.oldTask().isPresent()));
+    if (preStart.getSerializedSize() > 0) rollout.setPreStart(preStart);
     recordEvent("started", "revision " + rollout.getRevision());
   }
 
@@ -238,7 +247,30 @@ final class RolloutReconciler {
         && failures.size() > policy.getMaxFailureRatio() * slots.size();
   }
 
+  /** No failure action can go on past a failed step, since no further task may start. */
+  private boolean heldByPreStart() {
+    return !rollout.getPreStart().getFailure().isEmpty()
+        && slots.stream().anyMatch(slot -> slot.started().isEmpty());
+  }
+
+  /**
+   * The revision that the replicas have, if a step has failed before any was updated. A pause could
+   * not bring back one that had stopped to let the step write its data. The last good revision may
+   * be older, and may not suit a migration that has run since.
+   */
+  private Optional<RevisionRecord> targetAfterFailedStep() {
+    if (!heldByPreStart()
+        || service.rollingBack()
+        || PreStartTracker.hasStartedReplica(view, service)) return Optional.empty();
+    return service
+        .revisionOf(rollout.getPreStart().getPreviousTemplate())
+        .filter(service.history()::contains);
+  }
+
   private String describeFailure() {
+    if (heldByPreStart())
+      return "revision %s failed: %s"
+          .formatted(service.revision(), rollout.getPreStart().getFailure());
     var first = failures.entrySet().iterator().next();
     String task = view.task(first.getKey()).map(TaskView::name).orElseThrow();
     return "revision %s failed: %s: %s"
@@ -246,9 +278,12 @@ final class RolloutReconciler {
   }
 
   private boolean rollBack() {
-    if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return false;
+    Optional<RevisionRecord> unchanged = targetAfterFailedStep();
+    if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK && unchanged.isEmpty()) return false;
     Optional<RevisionRecord> target =
-        goodRevision().filter(good -> good.getTemplate() != rollout.getTemplate());
+        unchanged
+            .or(this::goodRevision)
+            .filter(good -> good.getTemplate() != rollout.getTemplate());
     if (target.isEmpty() || service.rollingBack()) {
       rollout.setNote("there is no working revision to roll back to");
       return false;
@@ -353,6 +388,9 @@ final class RolloutReconciler {
   }
 
   private void complete() {
+    // The replica whose own step failed is gone, and later ones get their own chance.
+    if (rollout.hasPreStart() && PreStartTracker.isFinished(service, rollout.getPreStart()))
+      rollout.setPreStart(PreStartRuns.withoutFailure(rollout.getPreStart()));
     if (failures.isEmpty() && !slots.isEmpty()) rollout.setGoodTemplate(rollout.getTemplate());
     rollout
         .setState(ROLLOUT_STATE_COMPLETED)

@@ -1,16 +1,19 @@
 package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeMaintenance;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.Runs;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
@@ -39,10 +42,56 @@ record RunReconciler(
       if (!taskWriter.batchHasRoom()) return;
       if (task.status().getAttempts() > 0) confirmClaims(task);
       if (!task.active()) continue;
+      if (task.isPreStart()) {
+        decideStep(task);
+        continue;
+      }
       Optional<String> reason = reasonToStop(task);
       if (reason.isEmpty() && task.desired() == DESIRED_STATE_PREPARE) start(task);
       reason.ifPresent(why -> stop(task, why));
     }
+  }
+
+  /** {@link PreStartGate} starts the run of a step, so all that is left is to stop it. */
+  private void decideStep(TaskView task) {
+    boolean started = task.desired() == DESIRED_STATE_RUN;
+    Optional<String> needless = reasonToWithdraw(task, started);
+    if (needless.isPresent()) {
+      TaskRecord.Builder withdrawn = task.record().toBuilder();
+      withdrawn.getRunBuilder().setReplaced(started).setSuperseded(!started);
+      stop(new TaskView(withdrawn.build(), task.report()), needless.get());
+    } else if (started) {
+      reasonToStop(task).ifPresent(why -> stop(task, why));
+    } else if (hasOwnImage(task)) {
+      // If it is the service's image that cannot be pulled, the replica says so.
+      abandonedPull(task).ifPresent(why -> stop(task, why));
+    }
+  }
+
+  private Optional<String> reasonToWithdraw(TaskView step, boolean started) {
+    if (service.stopped()) return Optional.of(Runs.SERVICE_STOPPED);
+    boolean forService = PreStartTracker.isForService(service, step);
+    if (!forService && !step.preStartStep().getPerReplica())
+      return Optional.of("its service was changed");
+    // A migration that has begun goes on, whichever replica it began for.
+    if (forService && started) return Optional.empty();
+    if (!PreStartRuns.isAwaited(proposal.view(), step))
+      return Optional.of("its replica was stopped");
+    boolean failed =
+        !proposal.get(RecordKind.ROLLOUT, service.name()).getPreStart().getFailure().isEmpty();
+    return failed && !started && step.template() == service.template()
+        ? Optional.of("an earlier step failed")
+        : Optional.empty();
+  }
+
+  private boolean hasOwnImage(TaskView run) {
+    return service
+        .revisionOf(run.template())
+        .filter(
+            revision ->
+                !PreStartRuns.imageOf(revision, run.record())
+                    .equals(revision.getSpec().getTemplate().getImage()))
+        .isPresent();
   }
 
   private void stop(TaskView task, String reason) {
@@ -69,6 +118,10 @@ record RunReconciler(
         && node.inMaintenance()
         && !NodeMaintenance.mayFinish(service, task, node, proposal::hasReached))
       return Optional.of(NodeMaintenance.stopReason(node));
+    return abandonedPull(task);
+  }
+
+  private static Optional<String> abandonedPull(TaskView task) {
     return task.blocker()
         .map(ProblemReport::getProblem)
         .filter(problem -> problem.getGivenUp() && task.status().getAttempts() == 0)

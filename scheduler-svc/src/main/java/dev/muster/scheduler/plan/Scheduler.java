@@ -264,7 +264,8 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     long template = service.template();
     Optional<PinnedImage> seen =
         proposal.view().tasksOf(service.name()).stream()
-            .filter(service::upToDate)
+            // A step of pre_start may have another image.
+            .filter(task -> service.upToDate(task) && !task.isPreStart())
             .map(task -> task.status().getImage())
             .filter(PinnedImages::isPinned)
             .findFirst();

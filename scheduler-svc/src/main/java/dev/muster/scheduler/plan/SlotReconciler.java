@@ -41,6 +41,7 @@ final class SlotReconciler {
   private final Proposal proposal;
   private final Set<String> awaitedTaskIds;
   private final JobConcurrencyLimit concurrency;
+  private final PreStartGate preStart;
   private boolean anySlotDown;
 
   SlotReconciler(
@@ -57,6 +58,7 @@ final class SlotReconciler {
     this.taskWriter = taskWriter;
     health = ServiceStatus.of(view, service).taskHealth();
     concurrency = new JobConcurrencyLimit(view, service);
+    preStart = new PreStartGate(proposal, service, progress.preStart(), taskWriter);
     Set<String> awaitedServices = new HashSet<>(Set.of(service.name()));
     service.spec().getDependenciesList().forEach(other -> awaitedServices.add(other.getService()));
     awaitedTaskIds =
@@ -149,7 +151,18 @@ final class SlotReconciler {
     } else if (!progress.batch().contains(slot.number())
         || successor.state() != TASK_STATE_PREPARED) {
       prepare(slot, successor.record());
-    } else if (progress.startFirst()
+    } else {
+      // The old task serves until the steps have succeeded, unless they need its data.
+      preStart
+          .advance(slot, successor.record())
+          .ifPresentOrElse(
+              reason -> taskWriter.block(successor.record(), reason),
+              () -> swap(slot, oldTask, successor));
+    }
+  }
+
+  private void swap(Slot slot, TaskView oldTask, TaskView successor) {
+    if (progress.startFirst()
         && taskWriter.conflictingResource(oldTask, successor.record()).isEmpty()) {
       start(slot, successor.record());
     } else {
@@ -223,6 +236,7 @@ final class SlotReconciler {
     }
     waitForPredecessor(slot, task)
         .or(progress::dependency)
+        .or(() -> preStart.advance(slot, task))
         .or(() -> taskWriter.blockedReason(task))
         .ifPresentOrElse(reason -> taskWriter.block(task, reason), () -> taskWriter.run(task));
   }

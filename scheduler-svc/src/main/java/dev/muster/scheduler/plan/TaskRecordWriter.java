@@ -108,7 +108,12 @@ final class TaskRecordWriter {
     TaskRecord.Builder placed =
         task.toBuilder().setReason(choice.rejectionReason()).setHeldBy(choice.cause());
     if (choice.node().isEmpty()) return placed.build();
-    NodeView node = choice.node().get();
+    return placeOn(placed.build(), choice.node().get());
+  }
+
+  /** Returns the task with this node, which the caller knows to fit. */
+  TaskRecord placeOn(TaskRecord task, NodeView node) {
+    TaskRecord.Builder placed = task.toBuilder();
     allocations.add(
         node.id(), placed.setNodeId(node.id()).setDesiredTime(proposal.timestamp()).build());
     addresses.recordPlacement(node);

@@ -9,6 +9,7 @@ import static dev.muster.api.v1.PullPolicy.PULL_POLICY_UNSPECIFIED;
 import dev.muster.api.v1.Arguments;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.HealthCheck;
+import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.PullPolicy;
@@ -122,9 +123,36 @@ final class ServiceReader {
     service.read("healthcheck", check -> task.setHealthCheck(healthCheck(check)));
     service.read("stop_signal", signal -> task.setStopSignal(signal(signal)));
     service.read("stop_grace_period", period -> task.setStopGracePeriod(period.duration()));
+    service.readItems("pre_start", step -> task.addPreStart(preStartStep(step)));
+    service.readItems("post_start", step -> task.addPostStart(commandStep(step)));
+    service.readItems("pre_stop", step -> task.addPreStop(commandStep(step)));
     return task.putAllEnvironment(pairs.environment(service))
         .putAllLabels(pairs.containerLabels(service))
         .addAllNetworks(networks.attachments(name, service));
+  }
+
+  private Hook.Builder preStartStep(YamlCursor step) {
+    Hook.Builder hook = hook(step);
+    step.read("image", image -> hook.setImage(image(image)));
+    step.read("per_replica", flag -> hook.setPerReplica(flag.asBoolean()));
+    if (step.find("command").isEmpty() && step.find("image").isEmpty())
+      step.warn("it has neither 'command' nor 'image', so it runs the image's own command");
+    return hook;
+  }
+
+  private Hook.Builder commandStep(YamlCursor step) {
+    YamlCursor command = step.required("command");
+    if (ShellWordSplitter.split(command).isEmpty()) throw command.invalid("the command is empty");
+    return hook(step);
+  }
+
+  private Hook.Builder hook(YamlCursor step) {
+    var hook = Hook.newBuilder();
+    step.read("command", line -> hook.addAllCommand(arguments(line).getValuesList()));
+    step.read("user", user -> hook.setUser(user.text()));
+    step.read("privileged", flag -> hook.setPrivileged(flag.asBoolean()));
+    step.read("working_dir", folder -> hook.setWorkingDir(folder.text()));
+    return hook.putAllEnvironment(pairs.environment(step));
   }
 
   private void useBuiltImage(String name, YamlCursor service, TaskTemplate.Builder task) {
