@@ -52,42 +52,6 @@ import java.util.stream.Stream;
  * a time while monitoring the new tasks. All its state is in the rollout's record.
  */
 final class RolloutReconciler {
-  /**
-   * The state of the rollout, as {@link SlotReconciler} needs it.
-   *
-   * @param monitoring whether failures count against the new revision
-   * @param batch the slots that are being replaced now
-   * @param failed the ids of the new tasks that have failed
-   * @param dependency what must happen before any new task starts
-   * @param canary present if the rollout may replace only that canary's slots
-   */
-  record RolloutProgress(
-      boolean paused,
-      boolean monitoring,
-      boolean startFirst,
-      Set<Integer> batch,
-      Set<String> failed,
-      Optional<TaskStartBlocker> dependency,
-      Optional<Canary> canary,
-      PreStartProgress preStart) {
-    /**
-     * For the slots that keep an earlier revision: they are filled and moved, and never updated.
-     */
-    RolloutProgress forOtherSlots() {
-      boolean starting = canary.filter(held -> held.rollout().getInterrupted()).isPresent();
-      return new RolloutProgress(
-          /* paused= */ true,
-          /* monitoring= */ false,
-          /* startFirst= */ false,
-          Set.of(),
-          Set.of(),
-          starting ? dependency : Optional.empty(),
-          Optional.empty(),
-          // Their revisions have had the steps that run once.
-          preStart.toBuilder().setStepsDone(Integer.MAX_VALUE).clearFailure().build());
-    }
-  }
-
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
@@ -139,7 +103,7 @@ final class RolloutReconciler {
     // Once a service is up, replacing one of its tasks does not wait for dependencies.
     Optional<TaskStartBlocker> dependency =
         running || service.heldBack() || rollout.getInterrupted()
-            ? firstUnmetDependency()
+            ? new RolloutDependencies(view, service, rollout.getInterrupted()).firstUnmet()
             : Optional.empty();
     if (dependency.isEmpty()) rollout.clearInterrupted();
     if (service.heldBack() && dependency.isEmpty())
@@ -407,45 +371,5 @@ final class RolloutReconciler {
 
   private void recordEvent(String action, String message) {
     proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, action, message));
-  }
-
-  /** The first unmet dependency. A dependency that should have no tasks counts as met. */
-  private Optional<TaskStartBlocker> firstUnmetDependency() {
-    Optional<TaskStartBlocker> cancelled = TaskStartBlocker.ifCancelled(service);
-    if (cancelled.isPresent()) return cancelled;
-    return dependencies()
-        .filter(this::blocks)
-        .findFirst()
-        .map(unmet -> "waiting for " + unmet.getService() + " to " + describeCondition(unmet))
-        .map(message -> new TaskStartBlocker(CAUSE_DEPENDENCY, message, ""));
-  }
-
-  /**
-   * A start also waits for what the dependencies need. A job that completed before the stop meets
-   * its condition at once, and no longer shows that the services behind it are up.
-   */
-  private Stream<Dependency> dependencies() {
-    if (!rollout.getInterrupted()) return ServiceSpecs.dependencies(service.spec()).stream();
-    return DependencyOrder.withDependencies(view, service, other -> !other.getOptional()).stream()
-        .flatMap(name -> view.service(name).stream())
-        .flatMap(each -> ServiceSpecs.dependencies(each.spec()).stream())
-        .filter(other -> !other.getService().equals(service.name()));
-  }
-
-  private boolean blocks(Dependency dependency) {
-    if (DependencyGate.superseded(view, service, dependency.getService())) return true;
-    // A rollback remedies a failure, so it waits only for services that are rolling back too.
-    return view.service(dependency.getService())
-        .filter(other -> other.rollingBack() || !service.rollingBack() || rollout.getInterrupted())
-        .filter(other -> !ServiceStatus.of(view, other).meets(dependency))
-        .isPresent();
-  }
-
-  private static String describeCondition(Dependency dependency) {
-    return switch (dependency.getCondition()) {
-      case DEPENDENCY_CONDITION_COMPLETED -> "complete";
-      case DEPENDENCY_CONDITION_HEALTHY -> "be healthy";
-      case DEPENDENCY_CONDITION_STARTED, DEPENDENCY_CONDITION_UNSPECIFIED, UNRECOGNIZED -> "start";
-    };
   }
 }

@@ -29,7 +29,6 @@ import dev.muster.model.view.SchedulerPreview.Move;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
-import dev.muster.scheduler.plan.RolloutReconciler.RolloutProgress;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;

@@ -20,7 +20,6 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.scheduler.plan.RolloutReconciler.RolloutProgress;
 import dev.muster.store.v1.TaskRecord;
 import java.util.HashSet;
 import java.util.List;
