@@ -39,6 +39,11 @@ public final class DocExamples {
     return blocks(page(page)).collect(joining());
   }
 
+  /** Each of a page's shell blocks. */
+  public static List<String> commandBlocks(String page) {
+    return blocks(page(page)).toList();
+  }
+
   /** The first shell block under that heading. */
   public static String commands(String page, String heading) {
     String text = page(page);

@@ -71,11 +71,22 @@ public final class Image {
   public Image withProgram(String name) {
     Path program = Prerequisites.find(name).orElseThrow();
     var tar = new ImageBlob.Tar().file("bin/" + name, read(program));
-    Pattern.compile("/\\S+")
+    librariesOf(program).forEach(library -> tar.file(library.toString(), read(library)));
+    return with(tar.finish());
+  }
+
+  /** Adds files of this machine, at the same paths. */
+  Image withFiles(Stream<Path> files) {
+    var tar = new ImageBlob.Tar();
+    files.distinct().forEach(file -> tar.file(file.toString(), read(file)));
+    return with(tar.finish());
+  }
+
+  static Stream<Path> librariesOf(Path program) {
+    return Pattern.compile("/\\S+")
         .matcher(outputOf("ldd", program.toString()))
         .results()
-        .forEach(library -> tar.file(library.group(), read(Path.of(library.group()))));
-    return with(tar.finish());
+        .map(library -> Path.of(library.group()).normalize());
   }
 
   /** Sets a field of the image's configuration, such as Entrypoint, Cmd or StopSignal. */
@@ -147,7 +158,7 @@ public final class Image {
     return Unchecked.call(() -> Files.readAllBytes(file));
   }
 
-  private static String outputOf(String... command) {
+  static String outputOf(String... command) {
     return Unchecked.call(
         () ->
             new String(

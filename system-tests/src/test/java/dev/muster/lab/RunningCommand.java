@@ -68,7 +68,7 @@ public final class RunningCommand implements AutoCloseable {
     return finishWithin(Eventually.PATIENCE);
   }
 
-  CommandResult finishWithin(Duration patience) {
+  public CommandResult finishWithin(Duration patience) {
     if (!Unchecked.call(() -> parent.waitFor(patience.toSeconds(), TimeUnit.SECONDS))) {
       throw new AssertionError("did not end: " + this);
     }
