@@ -28,12 +28,17 @@ services:
         limits: { memory: 64M }
       labels:
         muster.canary: "1"
+        # The app's image inherits a VOLUME from PostgreSQL's, and keeps nothing in it.
+        muster.data: disposable
 
   worker:
     <<: *app
     command: [ship-orders]
     depends_on:
       web: { condition: service_healthy }
+    deploy:
+      labels:
+        muster.data: disposable
 
   db:
     image: postgres:18-alpine

@@ -46,7 +46,8 @@ class ExampleIT {
     user.muster("volume", "move", "--detach", "shop_db.1", target.host().name()).succeeded();
     Cluster leader = managers.leader();
     leader.kill();
-    eventually(() -> assertThat(managers.leader(managers.without(leader).get(0))).isNotEqualTo(leader));
+    eventually(
+        () -> assertThat(managers.leader(managers.without(leader).get(0))).isNotEqualTo(leader));
     leader.resume();
     managers.awaitWhole();
     user.muster("volume", "move", "shop_db.1", target.host().name()).succeeded();

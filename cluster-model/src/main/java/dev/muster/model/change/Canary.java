@@ -17,7 +17,6 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.Durations;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import java.time.Duration;
 import java.time.Instant;

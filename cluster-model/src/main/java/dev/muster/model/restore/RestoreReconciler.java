@@ -165,6 +165,8 @@ public final class RestoreReconciler {
     Template template = found.get();
     var services = new RevisionRecovery(proposal, assignments);
     ServiceView service = services.recoverService(template, assignment.getSlot());
+    boolean placedBefore =
+        proposal.find(RecordKind.TASK, assignment.getId()).filter(known -> !known.getNodeId().isEmpty()).isPresent();
     TaskRecord task =
         recordOf(assignment, template)
             .setRestarts(service.record().getRestarts())
@@ -172,7 +174,7 @@ public final class RestoreReconciler {
             .build();
     proposal.put(RecordKind.TASK, task);
     // Only a node whose maintenance had ended can have been given a task that the backup lacks.
-    if (!preparedHere && proposal.get(RecordKind.NODE, nodeId).hasMaintenance())
+    if (!placedBefore && proposal.get(RecordKind.NODE, nodeId).hasMaintenance())
       MaintenanceChanges.end(proposal, nodeId, "it ended after the backup");
     DataClaims.confirm(proposal, service, task);
     for (NetworkAssignment network : assignments.getNetworksList()) {

@@ -1,6 +1,5 @@
 package dev.muster.scheduler.plan;
 
-import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
@@ -13,19 +12,15 @@ import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static dev.muster.model.view.RecordKind.ROLLOUT;
 import static java.util.Comparator.comparing;
 
-import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.change.Canary;
-import dev.muster.model.change.DependencyGate;
-import dev.muster.model.change.DependencyOrder;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.change.Rollbacks;
 import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.run.ServiceSchedule;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.status.TaskFailureCheck;
@@ -45,7 +40,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * Advances one service's rollout: pulls the image on every node, then replaces a batch of slots at
