@@ -15,8 +15,10 @@ import dev.muster.protocol.v1.NodeRemoved;
 import dev.muster.protocol.v1.NodeRole;
 import dev.muster.protocol.v1.Scrape;
 import dev.muster.rules.AssignmentDeltas;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
 import io.vertx.grpc.server.GrpcServerResponse;
 import java.time.Duration;
 import java.util.HashMap;
@@ -138,9 +140,7 @@ final class AgentSession {
     pendingReplies.put(id, pending);
     trackRequest(pending);
     send(question.apply(id));
-    return pending
-        .future()
-        .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
+    return withDeadline(pending.future(), timeout)
         .andThen(
             done -> {
               pendingReplies.remove(id);
@@ -163,10 +163,15 @@ final class AgentSession {
       send(GatewayMessage.newBuilder().setScrape(Scrape.getDefaultInstance()));
     }
     Promise<String> awaited = pending;
-    return pending
-        .future()
-        .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
-        .onFailure(awaited::tryFail);
+    return withDeadline(pending.future(), timeout).onFailure(awaited::tryFail);
+  }
+
+  /** A future without a context would time out, and run its listeners, on a thread of Netty's. */
+  private static <T> Future<T> withDeadline(Future<T> reply, Duration timeout) {
+    Context context = Vertx.currentContext();
+    Future<T> bound =
+        context == null ? reply : Future.fromCompletionStage(reply.toCompletionStage(), context);
+    return bound.timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   void onMetrics(String metrics) {
