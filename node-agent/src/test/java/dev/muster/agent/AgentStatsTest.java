@@ -38,6 +38,30 @@ class AgentStatsTest extends AgentFixture {
     assertThat(engine.measured).containsExactly("c1");
   }
 
+  @Test
+  void aRestartedAgentSamplesTwiceBeforeAnyoneAsks() {
+    runTask();
+    stopAgent();
+    engine.measured.clear();
+
+    startAgent();
+
+    soon(() -> assertThat(engine.measured).containsExactly("c1", "c1"));
+    assertThat(ask(StatsRequest.newBuilder()).getTasks(0).getUsage().getMemoryBytes())
+        .isEqualTo(4096);
+  }
+
+  @Test
+  void aContainerFromBeforeTheAgentsStartIsUnknownUntilTheEngineDescribesIt() {
+    runTask();
+    stopAgent();
+    engine.goDown();
+
+    startAgent();
+
+    assertThat(ask(StatsRequest.newBuilder()).getTasks(0).getError()).contains("not described");
+  }
+
   private StatsReply ask(StatsRequest.Builder request) {
     int earlier = replies().size();
     gateway.send(GatewayMessage.newBuilder().setStatsRequest(request));

@@ -180,7 +180,7 @@ final class FakeEngine implements ContainerEngine {
   }
 
   @Override
-  public Future<Map<String, UsageReading>> readUsageCheaply(Set<String> containerIds) {
+  public Future<Map<String, UsageReading>> readUsageFromCgroups(Set<String> containerIds) {
     return Future.succeededFuture(Map.of());
   }
 

@@ -7,6 +7,7 @@ import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.MissingNode;
 import dev.muster.api.v1.NetworkUsage;
 import dev.muster.api.v1.Stats;
+import dev.muster.api.v1.TaskState;
 import dev.muster.api.v1.TaskStats;
 import dev.muster.api.v1.Usage;
 import dev.muster.api.v1.UsagePoint;
@@ -16,8 +17,11 @@ import dev.muster.model.stats.NodeSamples;
 import dev.muster.model.stats.StatsQuery;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
+import dev.muster.protocol.v1.HistorySpan;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.protocol.v1.StatsRequest;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.UsageSums;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -26,6 +30,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -37,6 +42,7 @@ class StatsStoriesTest {
 
   private final ModelCluster cluster = new ModelCluster(1, 2);
   private CallerScope caller = CallerScope.unlimited(cluster.view);
+  private UnaryOperator<StatsReply> alterReplies = UnaryOperator.identity();
 
   @BeforeEach
   void deploy() {
@@ -61,6 +67,71 @@ class StatsStoriesTest {
     assertThat(stats.getNodes(0).getSummary().getUsage().getMemoryBytes()).isEqualTo(32 * MIB);
     assertThat(stats.getTasksList()).isEmpty();
     assertThat(stats.getMissingNodesList()).isEmpty();
+  }
+
+  @Test
+  void aServiceKeepsItsLimitWhileItsTasksAreInBackoffOrUnmeasured() {
+    var request = GetStatsRequest.newBuilder().setTarget("shop_web");
+    alterReplies = reply -> StatsReply.getDefaultInstance();
+    UsageSummary unmeasured = ask(request).getTotal();
+    for (TaskView task : cluster.view.tasksOf("shop_web"))
+      cluster.observe(
+          task.status().toBuilder()
+              .setSequence(task.status().getSequence() + 1)
+              .setState(TaskState.TASK_STATE_WAITING)
+              .build());
+    Stats inBackoff = ask(request);
+
+    assertThat(unmeasured.getUnmeasuredTasks()).isEqualTo(2);
+    assertThat(unmeasured.getLimits().getMemoryBytes()).isEqualTo(128 * MIB);
+    assertThat(inBackoff.getTotal().getUnmeasuredTasks()).isZero();
+    assertThat(inBackoff.getTotal().getLimits().getMemoryBytes()).isEqualTo(128 * MIB);
+    assertThat(inBackoff.getTasks(0).getSummary().getLimits().getMemoryBytes()).isEqualTo(64 * MIB);
+  }
+
+  @Test
+  void aQuotaIsALimitOnProcessors() {
+    String file =
+        "services: {a: {image: app, cpu_quota: 50000}, b: {image: app, cpu_quota: 50000, cpu_period: 25000}}";
+    done(cluster.await(cluster.deploy("batch", file)));
+
+    assertThat(ask(GetStatsRequest.newBuilder().setTarget("batch")).getServicesList())
+        .extracting(service -> service.getSummary().getLimits().getNanoCpus())
+        .containsExactly(500_000_000L, 2_000_000_000L);
+  }
+
+  @Test
+  void aNodeThatRepliesWithErrorsAloneIsNamed() {
+    alterReplies =
+        reply -> {
+          StatsReply.Builder failed = reply.toBuilder();
+          failed.getTasksBuilderList().forEach(sample -> sample.setError("no socket"));
+          return failed.build();
+        };
+
+    assertThat(ask(GetStatsRequest.newBuilder().setNode("node2")).getMissingNodesList())
+        .extracting(missing -> missing.getName() + ": " + missing.getReason())
+        .containsExactly("node2: its agent could not measure a task: no socket");
+  }
+
+  @Test
+  void aNodeWhoseAgentHasRestartedIsNamedForTheHolesInItsHistory() {
+    cluster.pass(Duration.ofSeconds(30));
+    alterReplies =
+        reply -> {
+          if (reply.getHistoryCount() == 0) return reply;
+          StatsReply.Builder restarted = reply.toBuilder();
+          restarted.getHistoryBuilder(0).setCount(1);
+          return restarted.addHistory(0, HistorySpan.newBuilder().setCount(89)).build();
+        };
+
+    Stats stats = ask(GetStatsRequest.newBuilder().setNode("node2").setHistory(true));
+
+    assertThat(stats.getHistory(88).getPartial()).isTrue();
+    assertThat(stats.getHistory(89).getPartial()).isFalse();
+    assertThat(stats.getMissingNodes(0).getReason())
+        .startsWith("its agent lacks samples between ")
+        .endsWith(" and " + ProtoTimes.instant(stats.getHistory(88).getTime()));
   }
 
   @Test
@@ -152,15 +223,21 @@ class StatsStoriesTest {
 
   private Stats ask(GetStatsRequest.Builder request) {
     var query = new StatsQuery(caller, request.build(), cluster.now);
+    return query.answer(
+        collect(query.nodesToAsk(), query.agentRequest()),
+        collect(query.nodesToAskForHistory(), query.historyRequest()));
+  }
+
+  private NodeSamples collect(List<NodeView> nodes, StatsRequest request) {
     Map<String, StatsReply> replies = new HashMap<>();
     Map<String, String> failures = new HashMap<>();
-    List<String> asked = query.nodesToAsk().stream().map(NodeView::id).toList();
+    List<String> asked = nodes.stream().map(NodeView::id).toList();
     for (ModelNode node : cluster.nodes) {
       if (!asked.contains(node.id)) continue;
       if (node.cutOff) failures.put(node.id, "it is silent");
-      else replies.put(node.id, reply(node, query.agentRequest()));
+      else replies.put(node.id, alterReplies.apply(reply(node, request)));
     }
-    return query.answer(new NodeSamples(replies, failures));
+    return new NodeSamples(replies, failures);
   }
 
   private static StatsReply reply(ModelNode node, StatsRequest request) {
@@ -175,7 +252,13 @@ class StatsStoriesTest {
             .setCpus(EACH.getCpus() * reply.getTasksCount())
             .setMemoryBytes(EACH.getMemoryBytes() * reply.getTasksCount())
             .build();
-    request.getHistoryAgesList().forEach(age -> reply.addHistoryBuilder().setUsage(sum));
+    if (request.hasHistory())
+      reply
+          .clearTasks()
+          .addHistoryBuilder()
+          .setCount(request.getHistory().getCount())
+          .getPointBuilder()
+          .setUsage(sum);
     return reply.build();
   }
 }

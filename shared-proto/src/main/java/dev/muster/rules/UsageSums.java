@@ -8,9 +8,7 @@ import dev.muster.protocol.v1.UsageCounters;
 public final class UsageSums {
   private UsageSums() {}
 
-  /**
-   * Changes the sum in place, since a gateway adds up every task of the cluster on its event loop.
-   */
+  /** Changes the sum in place, since a gateway adds up every task of the cluster. */
   public static void addTo(Usage.Builder sum, Usage part) {
     sum.setCpus(sum.getCpus() + part.getCpus())
         .setMemoryBytes(sum.getMemoryBytes() + part.getMemoryBytes());

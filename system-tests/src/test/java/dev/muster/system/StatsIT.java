@@ -70,6 +70,10 @@ class StatsIT {
           UsageSummary follower = stats.getServices(1).getSummary();
           assertThat(follower.getMeasuredTasks()).isEqualTo(1);
           assertThat(follower.getUsage().hasNetwork()).isFalse();
+          // The figures would be the same if the agent had fallen back to the engine.
+          assertThat(cluster.host().get(7380, "/metrics"))
+              .containsPattern("muster_sampled_containers.*source=\"cgroup\".* [1-9]")
+              .containsPattern("muster_sampled_containers.*source=\"engine\".* 0");
         });
   }
 

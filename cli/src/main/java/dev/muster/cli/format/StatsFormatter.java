@@ -121,9 +121,11 @@ public final class StatsFormatter {
   }
 
   private static String memoryLimit(UsageSummary summary) {
-    if (!summary.hasUsage()) return "?";
     long limit = summary.getLimits().getMemoryBytes();
-    return limit == 0 ? "-" : Figures.of(summary).show(CpuAndMemoryFormat.bytes(limit));
+    if (limit == 0) return "-";
+    String figure = CpuAndMemoryFormat.bytes(limit);
+    // Without a measured task, the sum has the limits of all.
+    return summary.getMeasuredTasks() == 0 ? figure : Figures.of(summary).show(figure);
   }
 
   private static String memoryCapacity(long bytes) {

@@ -3,6 +3,7 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.MissingNode;
 import dev.muster.api.v1.Stats;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.BaseClientCommand;
@@ -80,7 +81,10 @@ final class StatsCommand extends BaseClientCommand {
   protected void execute() {
     GatewayClient gateway = gateway();
     if (!watch) {
-      show(fetch(gateway));
+      Stats stats = fetch(gateway);
+      show(stats);
+      if (!stats.getTotal().hasUsage())
+        throw CommandException.failure("none of the running tasks could be measured");
       return;
     }
     var reconnector = StreamReconnector.forRunningCluster(environment, gateway);

@@ -18,8 +18,9 @@ class StatsCommandTest extends ClientTest {
           Stats.getDefaultInstance(),
           """
           {'time': '2030-01-31T12:00:00Z',
+           'total': {'measuredTasks': 3, 'unmeasuredTasks': 2, 'usage': {'cpus': 1.25}},
            'services': [
-            {'name': 'db', 'summary': {'unmeasuredTasks': 1}},
+            {'name': 'db', 'summary': {'unmeasuredTasks': 1, 'limits': {'memoryBytes': 2048}}},
             {'name': 'proxy', 'summary': {'measuredTasks': 1, 'usage': {'memoryBytes': 1024}}},
             {'name': 'web', 'summary': {'measuredTasks': 2, 'unmeasuredTasks': 1, 'restarts': 4,
               'usage': {'cpus': 1.25, 'memoryBytes': 1048576, 'network': {'sentBytesPerSecond': 2048}},
@@ -37,10 +38,23 @@ class StatsCommandTest extends ClientTest {
     assertThat(rows(run))
         .containsExactly(
             "SERVICE|TASKS|CPU|MEMORY|LIMIT|FULLEST|NET IN|NET OUT|RESTARTS|NOTE",
-            "db|1|?|?|?|?|?|?|0|1 of 1 not measured",
+            "db|1|?|?|2 KiB|?|?|?|0|1 of 1 not measured",
             "proxy|1|0.0%|1 KiB|-|-|-|-|0",
             "web|3|>=125.0%|>=1 MiB|>=4 MiB|>=40%|>=0 B/s|>=2 KiB/s|4|1 of 3 not measured");
     assertThat(run.err()).isEqualTo("warning: no figures from two: its agent is silent\n");
+    assertThat(run.exit()).isZero();
+  }
+
+  @Test
+  void itFailsIfItHasMeasuredNothing() {
+    Stats.Builder unknown = STATS.toBuilder();
+    unknown.getTotalBuilder().clearUsage().clearMeasuredTasks();
+
+    Run run = cluster.answers(unknown.build()).run("stats");
+
+    assertThat(run.exit()).isEqualTo(1);
+    assertThat(run.out()).startsWith("SERVICE");
+    assertThat(run.err()).contains("its agent is silent", "none of the running tasks");
   }
 
   @Test

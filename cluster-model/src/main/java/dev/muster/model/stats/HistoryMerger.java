@@ -2,18 +2,22 @@ package dev.muster.model.stats;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 
+import com.google.common.collect.Iterators;
 import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Sets;
 import dev.muster.api.v1.UsagePoint;
 import dev.muster.model.view.TaskView;
+import dev.muster.protocol.v1.HistoryRange;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.UsageSums;
 import dev.muster.rules.UsageTimes;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.stream.LongStream;
 
 /** Adds up the nodes' histories at these times, which are in order. */
@@ -31,40 +35,52 @@ record HistoryMerger(List<Instant> times) {
             .toList());
   }
 
-  List<com.google.protobuf.Duration> ages(Instant now) {
-    return times.stream().map(time -> ProtoTimes.proto(Duration.between(time, now))).toList();
+  HistoryRange range(Instant now) {
+    return HistoryRange.newBuilder()
+        .setFirstAge(ProtoTimes.proto(Duration.between(times.get(0), now)))
+        .setCount(times.size())
+        .build();
   }
 
-  /** Tells the listener the id of each node that knows nothing of a time when it had a task. */
+  /**
+   * Tells the listener each node's id with each time at which the sum lacks a task of that node.
+   */
   List<UsagePoint> merge(
-      NodeSamples samples, ListMultimap<String, TaskView> tasksByNode, Consumer<String> onLacking) {
-    List<UsagePoint> points = new ArrayList<>();
-    for (int index = 0; index < times.size(); index++) {
-      Instant time = times.get(index);
-      UsagePoint.Builder sum = UsagePoint.newBuilder().setTime(ProtoTimes.timestamp(time));
-      for (StatsReply reply : samples.replies().values()) {
-        UsagePoint point = pointOf(reply, index);
-        if (point.hasUsage()) UsageSums.addTo(sum.getUsageBuilder(), point.getUsage());
-        if (point.getPartial()) sum.setPartial(true);
+      NodeSamples histories,
+      ListMultimap<String, TaskView> tasksByNode,
+      BiConsumer<String, Instant> onLacking) {
+    List<UsagePoint.Builder> sums =
+        times.stream()
+            .map(time -> UsagePoint.newBuilder().setTime(ProtoTimes.timestamp(time)))
+            .toList();
+    for (String nodeId : Sets.union(histories.replies().keySet(), tasksByNode.keySet())) {
+      Iterator<UsagePoint> points =
+          pointsOf(histories.replies().getOrDefault(nodeId, StatsReply.getDefaultInstance()));
+      List<TaskView> tasks = tasksByNode.get(nodeId);
+      for (int index = 0; index < times.size(); index++) {
+        Instant time = times.get(index);
+        UsagePoint point = Iterators.getNext(points, UsagePoint.getDefaultInstance());
+        if (point.hasUsage()) UsageSums.addTo(sums.get(index).getUsageBuilder(), point.getUsage());
+        if (point.getPartial()
+            || (!point.hasUsage() && tasks.stream().anyMatch(task -> mayHaveRun(task, time)))) {
+          sums.get(index).setPartial(true);
+          onLacking.accept(nodeId, time);
+        }
       }
-      for (String nodeId : tasksByNode.keySet()) {
-        StatsReply reply = samples.replies().getOrDefault(nodeId, StatsReply.getDefaultInstance());
-        if (pointOf(reply, index).hasUsage()
-            || tasksByNode.get(nodeId).stream().noneMatch(task -> mayHaveRun(task, time))) continue;
-        sum.setPartial(true);
-        onLacking.accept(nodeId);
-      }
-      // The zeros of the nodes that ran nothing say nothing about the tasks that are lacking.
-      if (sum.getPartial() && sum.getUsage().getMemoryBytes() == 0) sum.clearUsage();
-      points.add(sum.build());
     }
-    return points;
+    // The zeros of the nodes that ran nothing say nothing about the tasks that are lacking.
+    for (UsagePoint.Builder sum : sums)
+      if (sum.getPartial() && sum.getUsage().getMemoryBytes() == 0) sum.clearUsage();
+    return sums.stream().map(UsagePoint.Builder::build).toList();
   }
 
-  private static UsagePoint pointOf(StatsReply reply, int index) {
-    return index < reply.getHistoryCount()
-        ? reply.getHistory(index)
-        : UsagePoint.getDefaultInstance();
+  private static Iterator<UsagePoint> pointsOf(StatsReply reply) {
+    return Iterators.concat(
+        reply.getHistoryList().stream()
+            .map(
+                span ->
+                    Collections.nCopies(Math.max(0, span.getCount()), span.getPoint()).iterator())
+            .iterator());
   }
 
   private static boolean mayHaveRun(TaskView task, Instant time) {

@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Maps;
+import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.Stats;
@@ -25,18 +27,18 @@ import dev.muster.rules.UsageTimes;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * One request for stats: which nodes to ask for what, and the answer that their samples give. It
- * keeps the tasks as they were when it was made, since the view changes while the nodes answer.
+ * keeps the tasks as they were when it was made, and never reads the view again. So the view may
+ * change while the nodes answer, and another thread may add up the answer.
  */
 public final class StatsQuery {
-  private final ClusterView view;
+  private static final long DEFAULT_CPU_PERIOD_MICROS = 100_000;
+
   private final GetStatsRequest request;
   private final Instant now;
   private final QueryTarget target;
@@ -44,11 +46,12 @@ public final class StatsQuery {
   private final List<NodeView> nodes;
   private final ListMultimap<String, TaskView> tasksByService = ArrayListMultimap.create();
   private final ListMultimap<String, TaskView> tasksByNode = ArrayListMultimap.create();
+  private final Map<String, String> nodeNames;
   private final HistoryMerger history;
 
   /** Throws an {@code ApiException} for a name that is unknown or not the caller's. */
   public StatsQuery(CallerScope caller, GetStatsRequest request, Instant now) {
-    this.view = caller.view();
+    ClusterView view = caller.view();
     this.request = request;
     this.now = now;
     target = QueryTarget.of(caller, request.getTarget());
@@ -64,37 +67,49 @@ public final class StatsQuery {
         tasksByNode.put(task.nodeId(), task);
       }
     }
-    history = request.getHistory() ? HistoryMerger.until(now) : new HistoryMerger(List.of());
+    nodeNames = Maps.toMap(tasksByNode.keySet(), view::nodeName);
+    history = HistoryMerger.until(now);
   }
 
-  /** Any node may hold the history of a task whose record is gone. */
   public List<NodeView> nodesToAsk() {
-    // An agent takes an empty list of services to mean all.
-    if (!allServices && target.services().isEmpty()) return List.of();
-    if (request.getHistory() && target.task().isEmpty()) return nodes;
     return nodes.stream()
-        .filter(
-            node ->
-                tasksByNode.get(node.id()).stream()
-                    .anyMatch(task -> request.getHistory() || mayRun(task)))
+        .filter(node -> tasksByNode.get(node.id()).stream().anyMatch(StatsQuery::mayRun))
         .toList();
   }
 
   public StatsRequest agentRequest() {
-    StatsRequest.Builder asked = StatsRequest.newBuilder().addAllHistoryAges(history.ages(now));
+    StatsRequest.Builder asked = StatsRequest.newBuilder();
     if (!allServices) target.services().forEach(service -> asked.addServiceIds(service.id()));
     target.task().ifPresent(task -> asked.setTaskId(task.id()));
     return asked.build();
   }
 
-  public Stats answer(NodeSamples samples) {
+  /** Any node may hold the history of a task whose record is gone. */
+  public List<NodeView> nodesToAskForHistory() {
+    // An agent takes an empty list of services to mean all.
+    if (!request.getHistory() || (!allServices && target.services().isEmpty())) return List.of();
+    if (target.task().isEmpty()) return nodes;
+    return nodes.stream().filter(node -> tasksByNode.containsKey(node.id())).toList();
+  }
+
+  public StatsRequest historyRequest() {
+    return agentRequest().toBuilder().setHistory(history.range(now)).build();
+  }
+
+  /** The time of the history's first point, which changes only once a step. */
+  public Instant historyStart() {
+    return history.times().get(0);
+  }
+
+  /** Takes the replies to {@link #agentRequest} and to {@link #historyRequest}. */
+  public Stats answer(NodeSamples samples, NodeSamples histories) {
     Stats.Builder stats = Stats.newBuilder().setTime(ProtoTimes.timestamp(now));
     Map<String, UsageSummary> byTask = addServicesAndTasks(stats, samples);
     stats.setTotal(UsageSummaries.sum(List.copyOf(byTask.values())));
-    Set<String> lacking = new HashSet<>();
+    ListMultimap<String, Instant> gaps = ArrayListMultimap.create();
     if (request.getHistory())
       stats
-          .addAllHistory(history.merge(samples, tasksByNode, lacking::add))
+          .addAllHistory(history.merge(histories, tasksByNode, gaps::put))
           .setHistoryStep(ProtoTimes.proto(UsageTimes.STEP));
     for (NodeView node : nodes) {
       List<TaskView> tasks = tasksByNode.get(node.id()).stream().filter(this::isListed).toList();
@@ -109,9 +124,14 @@ public final class StatsQuery {
             .setReserved(
                 TaskTemplates.totalReservations(
                     tasks.stream().filter(StatsQuery::mayRun).map(TaskView::record).toList()));
-      if (!samples.replies().containsKey(node.id())
-          && (sum.getUnmeasuredTasks() > 0 || lacking.contains(node.id())))
-        stats.addMissingNodesBuilder().setName(node.name()).setReason(samples.failure(node.id()));
+      if (sum.hasUsage() && !gaps.containsKey(node.id())) continue;
+      stats
+          .addMissingNodesBuilder()
+          .setName(node.name())
+          .setReason(
+              sum.hasUsage()
+                  ? histories.whyLacking(node.id(), gaps.get(node.id()))
+                  : samples.whyUnmeasured(node.id()));
     }
     return stats.build();
   }
@@ -170,11 +190,12 @@ public final class StatsQuery {
   }
 
   private static UsageSummary summary(ServiceView service, TaskView task, TaskSample sample) {
+    Resources limits = limits(service, task);
     UsageSummary summary =
         switch (sample.getResultCase()) {
-          case USAGE -> UsageSummaries.measured(sample.getUsage(), limits(service, task));
-          case ERROR -> UsageSummaries.UNMEASURED;
-          case RESULT_NOT_SET -> UsageSummaries.IDLE;
+          case USAGE -> UsageSummaries.measured(sample.getUsage(), limits);
+          case ERROR -> UsageSummaries.unmeasured(limits);
+          case RESULT_NOT_SET -> UsageSummaries.idle(limits);
         };
     int restarts = task.status().getAttempts() - 1;
     return restarts > 0 ? summary.toBuilder().setRestarts(restarts).build() : summary;
@@ -182,12 +203,14 @@ public final class StatsQuery {
 
   /** Those of the task's own revision, which differ from the service's during a rollout. */
   private static Resources limits(ServiceView service, TaskView task) {
-    return service
-        .revisionOf(task.template())
-        .orElse(service.current())
-        .getSpec()
-        .getTemplate()
-        .getLimits();
+    var template =
+        service.revisionOf(task.template()).orElse(service.current()).getSpec().getTemplate();
+    ContainerSettings settings = template.getContainer();
+    if (settings.getCpuQuota() <= 0) return template.getLimits();
+    long period = settings.getCpuPeriod() > 0 ? settings.getCpuPeriod() : DEFAULT_CPU_PERIOD_MICROS;
+    return template.getLimits().toBuilder()
+        .setNanoCpus(Math.round(1e9 * settings.getCpuQuota() / period))
+        .build();
   }
 
   private TaskStats.Builder describe(TaskView task) {
@@ -195,7 +218,7 @@ public final class StatsQuery {
         .setId(task.id())
         .setName(task.name())
         .setService(task.service())
-        .setNode(view.nodeName(task.nodeId()));
+        .setNode(nodeNames.getOrDefault(task.nodeId(), ""));
   }
 
   /** The same tasks as in {@code muster ps}. */

@@ -8,11 +8,15 @@ import java.util.List;
 
 /** Makes and adds the summaries of tasks, so that a sum never passes off unknown as zero. */
 final class UsageSummaries {
-  static final UsageSummary IDLE =
-      UsageSummary.newBuilder().setUsage(Usage.getDefaultInstance()).build();
-  static final UsageSummary UNMEASURED = UsageSummary.newBuilder().setUnmeasuredTasks(1).build();
-
   private UsageSummaries() {}
+
+  static UsageSummary idle(Resources limits) {
+    return UsageSummary.newBuilder().setUsage(Usage.getDefaultInstance()).setLimits(limits).build();
+  }
+
+  static UsageSummary unmeasured(Resources limits) {
+    return UsageSummary.newBuilder().setUnmeasuredTasks(1).setLimits(limits).build();
+  }
 
   static UsageSummary measured(Usage usage, Resources limits) {
     UsageSummary.Builder summary =
@@ -26,13 +30,7 @@ final class UsageSummaries {
     UsageSummary.Builder sum = UsageSummary.newBuilder();
     Usage.Builder usage = Usage.newBuilder();
     for (UsageSummary part : parts) {
-      if (part.getMeasuredTasks() > 0) {
-        UsageSums.addTo(usage, part.getUsage());
-        sum.setLimits(
-            sum.getMeasuredTasks() == 0
-                ? part.getLimits()
-                : add(sum.getLimits(), part.getLimits()));
-      }
+      if (part.getMeasuredTasks() > 0) UsageSums.addTo(usage, part.getUsage());
       if (part.hasHighestMemoryRatio())
         sum.setHighestMemoryRatio(
             Math.max(sum.getHighestMemoryRatio(), part.getHighestMemoryRatio()));
@@ -41,6 +39,12 @@ final class UsageSummaries {
           .setRestarts(sum.getRestarts() + part.getRestarts());
     }
     if (sum.getMeasuredTasks() > 0 || sum.getUnmeasuredTasks() == 0) sum.setUsage(usage);
+    // Limits stand beside the use of the same tasks. A service in backoff still shows its own.
+    parts.stream()
+        .filter(part -> part.getMeasuredTasks() > 0 || sum.getMeasuredTasks() == 0)
+        .map(UsageSummary::getLimits)
+        .reduce(UsageSummaries::add)
+        .ifPresent(sum::setLimits);
     return sum.build();
   }
 

@@ -4,6 +4,7 @@ import static dev.muster.gateway.agents.AgentCallGuard.answer;
 import static dev.muster.gateway.agents.AgentCallGuard.refuse;
 import static dev.muster.gateway.agents.AgentCallGuard.serve;
 
+import com.google.common.base.Ticker;
 import dev.muster.gateway.authority.KeyringReconciler;
 import dev.muster.gateway.join.CertificateRenewer;
 import dev.muster.gateway.join.JoinHandler;
@@ -74,7 +75,7 @@ public final class AgentSessions {
 
   private final Map<String, AgentSession> sessions = new HashMap<>();
   private final HeartbeatResponder heartbeats = new HeartbeatResponder();
-  private final StatsCollector stats = new StatsCollector(this::session);
+  private final StatsCollector stats;
   private final AssignmentDispatcher dispatcher;
   private final SilentHostProber prober;
   private NodeFailureDetector failureDetector;
@@ -92,6 +93,7 @@ public final class AgentSessions {
       SecretCipher cipher,
       AgentTimeouts timeouts) {
     this.vertx = vertx;
+    stats = new StatsCollector(vertx, Ticker.systemTicker(), this::session);
     this.ownNodeId = ownNodeId;
     this.replica = replica;
     this.view = replica.view();

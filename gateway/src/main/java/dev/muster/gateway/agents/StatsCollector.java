@@ -2,6 +2,9 @@ package dev.muster.gateway.agents;
 
 import static dev.muster.rules.AgentProtocol.Feature.STATS;
 
+import com.google.common.base.Ticker;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.Stats;
 import dev.muster.model.ApiException;
@@ -14,7 +17,10 @@ import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.protocol.v1.StatsRequest;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.UsageTimes;
 import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.WorkerExecutor;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -25,46 +31,95 @@ import java.util.Optional;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 
-/** Asks agents what their tasks use. It keeps nothing, so no answer is older than its question. */
+/**
+ * Asks agents what their tasks use. Their replies are added up on a worker thread, since with many
+ * tasks that would hold back the event loop's answers to heartbeats.
+ */
 public final class StatsCollector {
   /** Well within the time that Prometheus gives a scrape. */
   static final Duration DEADLINE = Duration.ofSeconds(3);
 
-  /** Users' calls are refused while this many questions to agents are unanswered. */
-  static final int MAX_PENDING = 2000;
+  /** An agent does not sample more often than this. */
+  static final Duration REUSE = Duration.ofSeconds(1);
+
+  /** The calls that one credential may have under way. No credential can lock another out. */
+  static final int MAX_CALLS = 16;
+
+  private static final int SUMMING_THREADS = 2;
+
+  private record SamplesKey(String nodeId, StatsRequest request) {}
+
+  private record HistoryKey(String nodeId, StatsRequest selection, Instant start) {}
 
   private final Function<String, Optional<AgentSession>> sessions;
-  private int pending;
+  private final WorkerExecutor summing;
+  private final SharedStatsReplies<SamplesKey> samples;
+  private final SharedStatsReplies<HistoryKey> histories;
+  private final Multiset<CallerScope> calls = HashMultiset.create();
 
-  StatsCollector(Function<String, Optional<AgentSession>> sessions) {
+  StatsCollector(Vertx vertx, Ticker ticker, Function<String, Optional<AgentSession>> sessions) {
     this.sessions = sessions;
+    summing = vertx.createSharedWorkerExecutor("muster-stats", SUMMING_THREADS);
+    samples = new SharedStatsReplies<>(REUSE, ticker);
+    histories = new SharedStatsReplies<>(UsageTimes.STEP, ticker);
   }
 
   public Future<Stats> get(CallerScope caller, GetStatsRequest request) {
-    if (pending >= MAX_PENDING)
+    if (calls.count(caller) >= MAX_CALLS)
       throw new ApiException(
-          ErrorCode.UNAVAILABLE, "too many requests for stats are under way. Try again");
+          ErrorCode.UNAVAILABLE,
+          "too many requests for stats are under way with this credential. Try again");
     var query = new StatsQuery(caller, request, Instant.now());
-    return collect(query.nodesToAsk(), query.agentRequest()).map(query::answer);
+    Future<NodeSamples> current = samples(query.nodesToAsk(), query.agentRequest());
+    Future<NodeSamples> past = histories(query);
+    calls.add(caller);
+    return Future.join(current, past)
+        .compose(
+            both ->
+                summing.executeBlocking(() -> query.answer(current.result(), past.result()), false))
+        .andThen(done -> calls.remove(caller));
   }
 
-  /** Never fails, and ends by the deadline. */
-  public Future<NodeSamples> collect(List<NodeView> nodes, StatsRequest request) {
+  /**
+   * Waits for the nodes until the deadline. The sum runs on a worker, and may not read the view.
+   */
+  public <T> Future<T> collect(
+      List<NodeView> nodes, StatsRequest request, Function<NodeSamples, T> sum) {
+    return samples(nodes, request)
+        .compose(collected -> summing.executeBlocking(() -> sum.apply(collected), false));
+  }
+
+  private Future<NodeSamples> samples(List<NodeView> nodes, StatsRequest request) {
+    return gather(
+        nodes, node -> samples.get(new SamplesKey(node.id(), request), () -> ask(node, request)));
+  }
+
+  Future<NodeSamples> histories(StatsQuery query) {
+    StatsRequest selection = query.agentRequest();
+    StatsRequest request = query.historyRequest();
+    return gather(
+        query.nodesToAskForHistory(),
+        node ->
+            histories.get(
+                new HistoryKey(node.id(), selection, query.historyStart()),
+                () -> ask(node, request)));
+  }
+
+  /** Never fails. */
+  private static Future<NodeSamples> gather(
+      List<NodeView> nodes, Function<NodeView, Future<StatsReply>> ask) {
     Map<String, StatsReply> replies = new HashMap<>();
     Map<String, String> failures = new HashMap<>();
-    List<Future<?>> calls = new ArrayList<>();
-    for (NodeView node : nodes) {
-      pending++;
-      calls.add(
-          ask(node, request)
+    List<Future<?>> questions = new ArrayList<>();
+    for (NodeView node : nodes)
+      questions.add(
+          ask.apply(node)
               .andThen(
                   result -> {
-                    pending--;
                     if (result.succeeded()) replies.put(node.id(), result.result());
                     else failures.put(node.id(), reason(result.cause()));
                   }));
-    }
-    return Future.join(calls)
+    return Future.join(questions)
         .transform(done -> Future.succeededFuture(new NodeSamples(replies, failures)));
   }
 

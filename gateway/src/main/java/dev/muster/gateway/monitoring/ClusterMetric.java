@@ -15,9 +15,11 @@ enum ClusterMetric {
   SERVICE_PROBLEM("1 while this holds a service back, and 0 once it is history"),
   SERVICE_PROBLEM_TIMESTAMP_SECONDS("When a service last met this problem"),
   SERVICE_CPU_SECONDS("Processor time that a service's tasks have used"),
-  SERVICE_CPU_LIMIT_CORES("The sum of the processor limits of a service's measured tasks"),
+  SERVICE_CPU_LIMIT_CORES(
+      "The sum of the processor limits of a service's measured tasks, or else of all"),
   SERVICE_MEMORY_BYTES("Memory that a service's tasks use, without inactive file cache"),
-  SERVICE_MEMORY_LIMIT_BYTES("The sum of the memory limits of a service's measured tasks"),
+  SERVICE_MEMORY_LIMIT_BYTES(
+      "The sum of the memory limits of a service's measured tasks, or else of all"),
   SERVICE_MEMORY_HIGHEST_RATIO("The largest share of its memory limit that one task uses"),
   SERVICE_NETWORK_RECEIVE_BYTES("Bytes that a service's tasks have received"),
   SERVICE_NETWORK_TRANSMIT_BYTES("Bytes that a service's tasks have sent"),

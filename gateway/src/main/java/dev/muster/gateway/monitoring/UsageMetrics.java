@@ -10,6 +10,7 @@ import dev.muster.api.v1.UsageSummary;
 import dev.muster.gateway.agents.StatsCollector;
 import dev.muster.gateway.monitoring.DynamicMeters.SeriesKey;
 import dev.muster.model.access.CallerScope;
+import dev.muster.model.stats.NodeSamples;
 import dev.muster.model.stats.ServiceCounters;
 import dev.muster.model.stats.StatsQuery;
 import dev.muster.model.view.ClusterView;
@@ -32,9 +33,13 @@ final class UsageMetrics {
   private final ClusterView view;
   private final StatsCollector collector;
   private final DynamicMeters meters;
+
+  /** Only a round's sum touches these, on its worker thread. */
   private final ServiceCounters counters = new ServiceCounters();
+
   private Future<Void> round = Future.succeededFuture();
   private boolean leading;
+  private boolean followedSinceLastRound;
 
   UsageMetrics(ClusterView view, StatsCollector collector, MeterRegistry metrics) {
     this.view = view;
@@ -46,7 +51,7 @@ final class UsageMetrics {
   Future<Void> refresh(boolean leads) {
     leading = leads;
     if (!leads) {
-      counters.pause();
+      followedSinceLastRound = true;
       meters.update(Map.of());
       return Future.succeededFuture();
     }
@@ -60,14 +65,21 @@ final class UsageMetrics {
         new StatsQuery(CallerScope.unlimited(view), GetStatsRequest.getDefaultInstance(), now);
     Map<String, String> ids =
         view.services().stream().collect(toMap(ServiceView::name, ServiceView::id));
+    boolean paused = followedSinceLastRound;
+    followedSinceLastRound = false;
     // Every node is asked, since one without tasks may have the counts of some that have ended.
     return collector
-        .collect(view.nodes(), StatsRequest.newBuilder().setCounters(true).build())
+        .collect(
+            view.nodes(),
+            StatsRequest.newBuilder().setCounters(true).build(),
+            samples -> {
+              if (paused) counters.pause();
+              counters.add(samples.replies(), Set.copyOf(ids.values()), now);
+              return series(query.answer(samples, NodeSamples.NONE), ids, counters);
+            })
         .andThen(
-            collected -> {
-              if (!leading) return;
-              counters.add(collected.result().replies(), Set.copyOf(ids.values()), now);
-              meters.update(series(query.answer(collected.result()), ids, counters));
+            summed -> {
+              if (leading && summed.succeeded()) meters.update(summed.result());
             })
         .mapEmpty();
   }
@@ -89,6 +101,11 @@ final class UsageMetrics {
     Map<ClusterMetric, Number> values = new EnumMap<>(ClusterMetric.class);
     values.put(ClusterMetric.SERVICE_UNMEASURED_TASKS, summary.getUnmeasuredTasks());
     values.put(ClusterMetric.SERVICE_RESTARTS, counted.getRestarts());
+    Resources limits = summary.getLimits();
+    if (limits.getNanoCpus() > 0)
+      values.put(ClusterMetric.SERVICE_CPU_LIMIT_CORES, limits.getNanoCpus() / NANO);
+    if (limits.getMemoryBytes() > 0)
+      values.put(ClusterMetric.SERVICE_MEMORY_LIMIT_BYTES, limits.getMemoryBytes());
     if (!summary.hasUsage()) return values;
     values.put(ClusterMetric.SERVICE_CPU_SECONDS, counted.getCpuNanos() / NANO);
     values.put(ClusterMetric.SERVICE_MEMORY_BYTES, summary.getUsage().getMemoryBytes());
@@ -96,11 +113,6 @@ final class UsageMetrics {
       values.put(ClusterMetric.SERVICE_NETWORK_RECEIVE_BYTES, counted.getReceivedBytes());
       values.put(ClusterMetric.SERVICE_NETWORK_TRANSMIT_BYTES, counted.getSentBytes());
     }
-    Resources limits = summary.getLimits();
-    if (limits.getNanoCpus() > 0)
-      values.put(ClusterMetric.SERVICE_CPU_LIMIT_CORES, limits.getNanoCpus() / NANO);
-    if (limits.getMemoryBytes() > 0)
-      values.put(ClusterMetric.SERVICE_MEMORY_LIMIT_BYTES, limits.getMemoryBytes());
     if (summary.hasHighestMemoryRatio())
       values.put(ClusterMetric.SERVICE_MEMORY_HIGHEST_RATIO, summary.getHighestMemoryRatio());
     return values;

@@ -142,7 +142,7 @@ public final class DockerEngine implements ContainerEngine {
   }
 
   @Override
-  public Future<Map<String, UsageReading>> readUsageCheaply(Set<String> containerIds) {
+  public Future<Map<String, UsageReading>> readUsageFromCgroups(Set<String> containerIds) {
     // On a thread of its own, since the lane may be full of calls to an engine that hangs.
     return executor.call(
         BlockingCallExecutor.READ_DEADLINE, unused -> usage.readLocated(containerIds));

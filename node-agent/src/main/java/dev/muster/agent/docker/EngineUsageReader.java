@@ -46,9 +46,8 @@ final class EngineUsageReader {
       return direct.get();
     }
     located.remove(id);
-    // Without one-shot, the engine takes two samples a second apart. Older engines may take a
-    // second
-    // even so, since the answer waits for the next round of their collector.
+    // Without one-shot, the engine takes two samples a second apart. Older engines are slow even
+    // with it, since the answer waits for the next round of their collector.
     return parse(docker.get("/containers/" + id + "/stats?stream=0&one-shot=1"), networks > 0);
   }
 

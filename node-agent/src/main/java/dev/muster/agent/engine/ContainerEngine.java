@@ -47,7 +47,7 @@ public interface ContainerEngine {
    * has only containers that {@link #readUsage} has met. Give all running ones: others are
    * forgotten.
    */
-  Future<Map<String, UsageReading>> readUsageCheaply(Set<String> containerIds);
+  Future<Map<String, UsageReading>> readUsageFromCgroups(Set<String> containerIds);
 
   /** Reads what one running container uses. This is costly, and may take a second. */
   Future<UsageReading> readUsage(String containerId);

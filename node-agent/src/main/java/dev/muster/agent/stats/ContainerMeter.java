@@ -21,6 +21,10 @@ final class ContainerMeter {
   private static final double NANOS_PER_SECOND = 1e9;
 
   private @Nullable UsageReading previous;
+
+  /** Becomes the start of the rate once a reading comes that is far enough from it. */
+  private @Nullable UsageReading nextPrevious;
+
   private @Nullable UsageReading latest;
   private @Nullable UsageReading lastInHistory;
   private String error = "";
@@ -39,11 +43,14 @@ final class ContainerMeter {
   UsageCounters add(UsageReading reading) {
     error = "";
     UsageReading from = latest == null ? previous : latest;
-    if (latest != null) {
-      long span = reading.nanoTime() - latest.nanoTime();
-      // A slow answer of the engine has been overtaken.
-      if (span < 0) return UsageCounters.getDefaultInstance();
-      if (span >= MIN_SPAN) previous = latest;
+    // A slow answer of the engine has been overtaken.
+    if (latest != null && reading.nanoTime() - latest.nanoTime() < 0)
+      return UsageCounters.getDefaultInstance();
+    if (nextPrevious == null) {
+      nextPrevious = reading;
+    } else if (reading.nanoTime() - nextPrevious.nanoTime() >= MIN_SPAN) {
+      previous = nextPrevious;
+      nextPrevious = reading;
     }
     latest = reading;
     return growth(from == null ? reading : from, reading);
@@ -51,6 +58,14 @@ final class ContainerMeter {
 
   void fail(String reason) {
     error = reason;
+  }
+
+  /** Whether it has too few readings for a rate, and no failure says that more would not help. */
+  boolean needsReading() {
+    return error.isEmpty()
+        && (latest == null
+            || previous == null
+            || latest.nanoTime() - previous.nanoTime() > MAX_AGE);
   }
 
   TaskSample.Builder sample(long now) {

@@ -2,9 +2,11 @@ package dev.muster.agent.stats;
 
 import dev.muster.api.v1.Usage;
 import dev.muster.api.v1.UsagePoint;
+import dev.muster.protocol.v1.HistorySpan;
 import dev.muster.rules.UsageSums;
 import dev.muster.rules.UsageTimes;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
@@ -12,7 +14,7 @@ import java.util.function.Predicate;
 
 /** What each task used in each recent step. Times are those of {@link System#nanoTime}. */
 final class UsageHistory {
-  /** The usage is empty if the task ran but could not be measured. */
+  /** The usage is empty if the task may have run but could not be measured. */
   record Entry(RunningTask task, Optional<Usage> usage) {}
 
   private record Step(long start, long end, List<Entry> entries) {}
@@ -34,6 +36,21 @@ final class UsageHistory {
     steps.add(new Step(now - Math.min(now - end, MAX_STEP), now, entries));
     end = now;
     steps.removeIf(step -> now - step.end() > KEPT);
+  }
+
+  /** The points at whole steps from the first time on. */
+  List<HistorySpan> spans(long first, int count, Predicate<RunningTask> selected) {
+    List<HistorySpan.Builder> spans = new ArrayList<>();
+    HistorySpan.Builder span = null;
+    for (int index = 0; index < count; index++) {
+      UsagePoint point = at(first + index * UsageTimes.STEP.toNanos(), selected);
+      if (span == null || !span.getPoint().equals(point)) {
+        span = HistorySpan.newBuilder().setPoint(point);
+        spans.add(span);
+      }
+      span.setCount(span.getCount() + 1);
+    }
+    return spans.stream().map(HistorySpan.Builder::build).toList();
   }
 
   UsagePoint at(long time, Predicate<RunningTask> selected) {

@@ -98,7 +98,13 @@ public final class NodeWorkloadManager {
             .description("Containers made in place of a task's earlier one")
             .register(metrics.registry());
     runners = new TaskRunners(shared);
-    usage = new UsageSampler(context.owner(), drivers.engine(), runners::running);
+    usage =
+        new UsageSampler(
+            context.owner(),
+            drivers.engine(),
+            runners::running,
+            runners::uninspected,
+            metrics.registry());
     disks = new DiskMonitor(context, shared.images(), file.folder(), () -> onChange.run());
     disks.start();
     reporter = new NodeReporter(identity.name(), shared, runners, strays, disks, drivers, metrics);
@@ -264,6 +270,7 @@ public final class NodeWorkloadManager {
     if (!closed) {
       problemLogger.logNewProblems(shared.journal().saved());
       applyListeners();
+      usage.sampleNewContainers();
       if (assignments.hasPosition())
         shared.files().retain(shared.context(), runners.unfinishedIds());
     }

@@ -62,6 +62,10 @@ public final class TaskRunner {
   private PullLogins logins = PullLogins.NONE;
 
   private Optional<ObservedContainer> container = Optional.empty();
+
+  /** The container that the journal named at the agent's start, until the engine describes it. */
+  private String uninspectedContainerId;
+
   private String imageReference = "";
   private String attachedContainerId = "";
   private Instant retryTime = Instant.MIN;
@@ -81,6 +85,7 @@ public final class TaskRunner {
             ? TaskStateMachine.initialCheckpoint(id, Instant.now())
             : ContainerHooks.onAgentRestarted(restored, Instant.now());
     hooks = new HookRunner(shared, this::onHookEnded, () -> listeners.forEach(Runnable::run));
+    uninspectedContainerId = checkpoint.getStatus().getContainerId();
     // After a restart, the container's ports stay restricted until the engine has been asked.
     shared.dataPlane().setHoldsHostPorts(id, !checkpoint.getStatus().getContainerId().isEmpty());
   }
@@ -145,6 +150,13 @@ public final class TaskRunner {
         .map(found -> new RunningTask(id, serviceId, found.id(), found.startTime()));
   }
 
+  /** A container from before the agent's start, which may still run. */
+  Optional<RunningTask> uninspected() {
+    if (uninspectedContainerId.isEmpty() || isFinished()) return Optional.empty();
+    String serviceId = plan.template().getServiceId();
+    return Optional.of(new RunningTask(id, serviceId, uninspectedContainerId, Instant.EPOCH));
+  }
+
   /** The id of the task's container, while that waits for a client to attach before it starts. */
   public Optional<String> containerAwaitingClient() {
     return container
@@ -183,7 +195,7 @@ public final class TaskRunner {
   private void inspect() {
     stale = false;
     await(
-        actions.inspect(plan, checkpoint).onSuccess(found -> container = found),
+        actions.inspect(plan, checkpoint).onSuccess(this::onInspected),
         error -> onNoAnswer(checkpoint, error.message(), Instant.now()));
   }
 
@@ -191,6 +203,11 @@ public final class TaskRunner {
     save(result.apply(checkpoint));
     // The command may have ended only because its container has.
     containerChanged();
+  }
+
+  private void onInspected(Optional<ObservedContainer> found) {
+    container = found;
+    uninspectedContainerId = "";
   }
 
   private void decide(Instant now) {

@@ -88,6 +88,10 @@ final class TaskRunners {
     return runners.values().stream().flatMap(task -> task.running().stream()).toList();
   }
 
+  List<RunningTask> uninspected() {
+    return runners.values().stream().flatMap(task -> task.uninspected().stream()).toList();
+  }
+
   List<TaskCheckpoint> checkpoints() {
     return runners.values().stream().map(TaskRunner::checkpoint).toList();
   }

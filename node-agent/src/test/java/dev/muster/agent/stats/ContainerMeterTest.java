@@ -40,6 +40,30 @@ class ContainerMeterTest {
   }
 
   @Test
+  void theStartOfARateMovesOnHoweverCloseTheReadingsAre() {
+    var meter = new ContainerMeter(0);
+    for (long time = 0; time <= 60 * SECOND; time += SECOND / 2)
+      meter.add(new UsageReading(time, Math.max(0, time - 50 * SECOND), 4096, Optional.empty()));
+
+    assertThat(meter.sample(60 * SECOND).getUsage().getCpus()).isEqualTo(1);
+  }
+
+  @Test
+  void aHistoryWithoutTheSelectedTasksIsOneSpanAfterTheAgentsStart() {
+    var history = new UsageHistory(0);
+    var task = new RunningTask("a", "web", "c1", Instant.EPOCH);
+    for (int step = 1; step <= 80; step++) {
+      Usage usage = Usage.newBuilder().setMemoryBytes(step).build();
+      history.add(step * 10 * SECOND, List.of(new UsageHistory.Entry(task, Optional.of(usage))));
+    }
+
+    assertThat(history.spans(-95 * SECOND, 90, any -> true)).hasSize(81);
+    assertThat(history.spans(-95 * SECOND, 90, any -> false))
+        .extracting(span -> span.getCount() + " " + span.getPoint().hasUsage())
+        .containsExactly("10 false", "80 true");
+  }
+
+  @Test
   void anOldOrFailedSampleIsNotCurrent() {
     var meter = new ContainerMeter(0);
     meter.add(reading(1, 1, 0));
