@@ -135,6 +135,10 @@ final class SimulatedAgent {
     if (message.hasAssignments()) follow(withoutEndpoints(message.getAssignments()));
     if (message.hasAssignmentsDelta())
       follow(AssignmentDeltas.apply(orders, withoutEndpoints(message.getAssignmentsDelta())));
+    if (message.hasStatsRequest())
+      send(
+          AgentMessage.newBuilder()
+              .setStatsReply(SimulatedStats.reply(message.getStatsRequest(), orders, this::runs)));
     if (message.hasResolveRequest())
       send(
           AgentMessage.newBuilder()
@@ -213,6 +217,11 @@ final class SimulatedAgent {
         .getDirectoryList()
         .forEach(entry -> node.putRouted(entry.getService(), entry.getFingerprint()));
     return node.build();
+  }
+
+  private boolean runs(String taskId) {
+    return tasks.getOrDefault(taskId, TaskStatus.getDefaultInstance()).getState()
+        == TASK_STATE_RUNNING;
   }
 
   private long running() {
