@@ -90,6 +90,7 @@ class StatsIT {
               "node",
               new GatewayApiSocket(folder),
               UnnamedVolumeNamer.read(folder),
+              folder,
               (bridge, network) -> {});
       return remote.readUsage(container.id()).andThen(done -> remote.close()).await();
     } finally {
