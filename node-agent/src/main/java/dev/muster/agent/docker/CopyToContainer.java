@@ -11,8 +11,11 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.FileCopy;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.rules.FileErrors;
+import dev.muster.rules.ProtoTimes;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -42,20 +45,28 @@ final class CopyToContainer implements ExecSession {
     }
   }
 
+  private final Vertx vertx;
+  private final FileCopies.Limits limits;
   private final BlockingCallExecutor executor;
   private final ContainerFiles files;
   private final Path spoolFolder;
   private final Promise<Integer> exitCode = Promise.promise();
   private final Future<Destination> destination;
   private final Future<FileChannel> spool;
+  private long received;
+  private long idleTimer = -1;
   private boolean unpacking;
 
   CopyToContainer(
+      Context context,
       BlockingCallExecutor executor,
       ContainerFiles files,
       FileCopy copy,
       Path spoolFolder,
+      FileCopies.Limits limits,
       Function<ExecResponse, Future<Void>> sink) {
+    this.vertx = context.owner();
+    this.limits = limits;
     this.executor = executor;
     this.files = files;
     this.spoolFolder = spoolFolder;
@@ -66,6 +77,8 @@ final class CopyToContainer implements ExecSession {
             .compose(
                 sent -> executor.call(BlockingCallExecutor.READ_DEADLINE, docker -> openSpool()))
             .onFailure(exitCode::tryFail);
+    awaitInput();
+    exitCode.future().onComplete(done -> vertx.cancelTimer(idleTimer));
     exitCode.future().onComplete(done -> spool.onSuccess(file -> executor.stream(file::close)));
   }
 
@@ -87,11 +100,23 @@ final class CopyToContainer implements ExecSession {
 
   private Future<Void> accept(ExecInput input, FileChannel file) {
     if (exitCode.future().isComplete()) return Future.succeededFuture();
-    if (!input.hasEnd()) return executor.stream(() -> append(input.getStdin(), file)).ended();
-    unpacking = true;
-    return executor.stream(() -> unpack(file, destination.result()))
+    vertx.cancelTimer(idleTimer);
+    if (input.hasEnd()) {
+      unpacking = true;
+      return unpack(file, destination.result()).onSuccess(done -> exitCode.tryComplete(0));
+    }
+    received += input.getStdin().size();
+    return executor.stream(() -> append(input.getStdin(), file))
         .ended()
-        .onSuccess(done -> exitCode.tryComplete(0));
+        .onSuccess(written -> awaitInput());
+  }
+
+  private void awaitInput() {
+    if (exitCode.future().isComplete()) return;
+    String reason =
+        "nothing was copied, as no data arrived for " + ProtoTimes.describe(limits.idle());
+    idleTimer =
+        vertx.setTimer(limits.idle().toMillis(), fired -> exitCode.tryFail(refused(reason)));
   }
 
   private Destination destination(FileCopy copy) {
@@ -129,7 +154,29 @@ final class CopyToContainer implements ExecSession {
     return refused("the node cannot keep the archive in " + spoolFolder + ": " + reason);
   }
 
-  private void unpack(FileChannel file, Destination target) throws IOException {
+  private Future<Void> unpack(FileChannel file, Destination target) {
+    return executor
+        .call(
+            limits.unpackDeadline(received),
+            "the node's disk",
+            missed -> refused("nothing was copied, as " + missed),
+            docker -> check(file, target))
+        .compose(
+            bytes ->
+                executor
+                    .call(
+                        limits.unpackDeadline(Math.max(bytes, received)),
+                        docker -> handOver(file, target))
+                    .recover(
+                        cause ->
+                            Future.failedFuture(
+                                noAnswer(
+                                    "part of it may have been copied: " + cause.getMessage()))))
+        .mapEmpty();
+  }
+
+  /** Returns the size of the archive's files. */
+  private long check(FileChannel file, Destination target) {
     var bytes = new AtomicLong();
     try {
       ByteBuffer magic = ByteBuffer.allocate(Short.BYTES);
@@ -146,10 +193,15 @@ final class CopyToContainer implements ExecSession {
     }
     if (spoolFolder.toFile().getUsableSpace() < RESERVED_BYTES + bytes.get())
       throw refused("nothing was copied, as the node's disk has no room for the files");
+    return bytes.get();
+  }
+
+  private boolean handOver(FileChannel file, Destination target) {
     try {
       files.unpack(target.folder(), rewound(file));
-    } catch (EngineException e) {
-      throw noAnswer("part of it may have been copied: " + e.getMessage());
+      return true;
+    } catch (IOException e) {
+      throw cannotSpool(FileErrors.describe(e));
     }
   }
 

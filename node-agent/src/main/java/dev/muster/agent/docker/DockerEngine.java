@@ -50,7 +50,7 @@ public final class DockerEngine implements ContainerEngine {
 
   private final Context context;
   private final EngineConnection docker;
-  private final Path spoolFolder;
+  private final FileCopies copies;
 
   private final EngineContainerClient containers;
   private final EngineNetworkClient networks;
@@ -86,7 +86,6 @@ public final class DockerEngine implements ContainerEngine {
     attached = new AttachmentLister(docker, clusterId);
     this.context = context;
     this.docker = docker;
-    this.spoolFolder = spoolFolder;
     networks = new EngineNetworkClient(docker, labels, claimBridge, new ConcurrentHashMap<>());
     containers =
         new EngineContainerClient(
@@ -98,6 +97,7 @@ public final class DockerEngine implements ContainerEngine {
     volumes = new EngineVolumeClient(docker);
     usage = new EngineUsageReader(docker);
     executor = new BlockingCallExecutor(context, docker);
+    copies = new FileCopies(context, executor, spoolFolder, FileCopies.Limits.DEFAULT);
 
     reads = executor.lane(BlockingCallExecutor.READ_DEADLINE);
     samples = executor.lane(BlockingCallExecutor.READ_DEADLINE).allowIdleTimeout();
@@ -286,10 +286,7 @@ public final class DockerEngine implements ContainerEngine {
   @Override
   public ExecSession copy(
       String containerId, FileCopy copy, Function<ExecResponse, Future<Void>> sink) {
-    var files = new ContainerFiles(docker, containerId);
-    return copy.getToTask()
-        ? new CopyToContainer(executor, files, copy, spoolFolder, sink)
-        : new CopyFromContainer(context, executor, files, copy, sink);
+    return copies.start(new ContainerFiles(docker, containerId), copy, sink);
   }
 
   @Override
