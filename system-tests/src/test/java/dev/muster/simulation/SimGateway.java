@@ -171,13 +171,13 @@ final class SimGateway {
       if (!host.cut.on()) liveness.hostAnswered(host.id);
     }
     liveness.pass();
-    if (judging || liveness.verdicts(view.nodes()).isEmpty()) return;
+    if (judging || liveness.verdicts(view).isEmpty()) return;
     judging = true;
     Runnable judged = () -> judging = false;
     commits.apply(
         proposal ->
             liveness
-                .verdicts(view.nodes())
+                .verdicts(view)
                 .forEach((id, contact) -> NodeContactChanges.contact(proposal, id, contact)),
         judged,
         judged);

@@ -348,7 +348,7 @@ public final class AgentSessions {
       if (failureDetector.shouldProbe(node))
         prober.probe(node, () -> failureDetector.recordProbeAnswer(node.id()));
     }
-    if (committingContacts || failureDetector.contactChanges(view.nodes()).isEmpty()) return;
+    if (committingContacts || failureDetector.contactChanges(view).isEmpty()) return;
     committingContacts = true;
     commits
         .submitInternal(this::recordContacts)
@@ -362,7 +362,7 @@ public final class AgentSessions {
   }
 
   private void recordContacts(Proposal proposal) {
-    var changes = failureDetector.contactChanges(view.nodes());
+    var changes = failureDetector.contactChanges(view);
     changes.forEach((id, contact) -> NodeContactChanges.contact(proposal, id, contact));
   }
 

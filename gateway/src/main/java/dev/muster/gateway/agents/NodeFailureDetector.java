@@ -6,6 +6,8 @@ import static dev.muster.store.v1.Contact.CONTACT_LOST;
 import static dev.muster.store.v1.Contact.CONTACT_SILENT;
 import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
 
+import dev.muster.model.placement.NodeMaintenance;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.store.v1.Contact;
 import java.util.ArrayList;
@@ -75,13 +77,15 @@ final class NodeFailureDetector {
   }
 
   /** The new contact state of each node whose record is out of date, by node id. */
-  Map<String, Contact> contactChanges(List<NodeView> nodes) {
+  Map<String, Contact> contactChanges(ClusterView view) {
+    List<NodeView> nodes = view.nodes();
     List<NodeView> suspects = new ArrayList<>();
     for (NodeView node : nodes) {
       if (node.down() || ticksSinceMessage(node, trafficGraceTicks) > silenceTicks)
         suspects.add(node);
     }
-    Predicate<NodeView> explained = node -> node.lost() || node.inMaintenance();
+    Predicate<NodeView> explained =
+        node -> node.lost() || NodeMaintenance.expectsSilence(view, node);
     long absent = suspects.stream().filter(explained).count();
     long silent =
         suspects.stream()

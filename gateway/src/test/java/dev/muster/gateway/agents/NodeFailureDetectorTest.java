@@ -1,5 +1,6 @@
 package dev.muster.gateway.agents;
 
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.store.v1.Contact.CONTACT_AWAY;
 import static dev.muster.store.v1.Contact.CONTACT_DOUBTED;
 import static dev.muster.store.v1.Contact.CONTACT_LOST;
@@ -8,10 +9,14 @@ import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Maintenance;
-import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.NodeRecord;
+import dev.muster.store.v1.TaskRecord;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +29,7 @@ class NodeFailureDetectorTest {
 
   private final Set<String> answering = new HashSet<>();
   private final Set<String> inMaintenance = new HashSet<>();
+  private final Set<String> withTasks = new HashSet<>();
   private final NodeFailureDetector detector = new NodeFailureDetector(TIMING);
   private final Map<String, Contact> recorded =
       new TreeMap<>(
@@ -96,6 +102,17 @@ class NodeFailureDetectorTest {
   }
 
   @Test
+  void aNodeInMaintenanceThatStillHasTasksCountsTowardsAMassSilence() {
+    pass(1, "a", "b", "c");
+    inMaintenance.add("b");
+    withTasks.add("b");
+
+    pass(6, "a");
+
+    assertThat(recorded).containsEntry("b", CONTACT_DOUBTED).containsEntry("c", CONTACT_DOUBTED);
+  }
+
+  @Test
   void aHostThatFollowsItsAgentIsLostAsQuicklyAsAny() {
     pass(20, "a", "b", "c");
     answering.add("c");
@@ -114,15 +131,30 @@ class NodeFailureDetectorTest {
       detector.tick();
       List.of(heard).forEach(detector::recordMessage);
       answering.forEach(detector::recordProbeAnswer);
-      recorded.putAll(
-          detector.contactChanges(
-              recorded.entrySet().stream().map(it -> node(it.getKey(), it.getValue())).toList()));
+      recorded.putAll(detector.contactChanges(view()));
     }
   }
 
-  private NodeView node(String id, Contact contact) {
+  private ClusterView view() {
+    var view = new ClusterView();
+    var records = new Proposal(view, Instant.EPOCH);
+    recorded.forEach((id, contact) -> records.put(RecordKind.NODE, node(id, contact)));
+    for (String id : withTasks)
+      records.put(
+          RecordKind.TASK,
+          TaskRecord.newBuilder()
+              .setId(id)
+              .setService("db")
+              .setNodeId(id)
+              .setDesired(DESIRED_STATE_RUN)
+              .build());
+    view.apply(1, records.toBatch().getWritesList());
+    return view;
+  }
+
+  private NodeRecord node(String id, Contact contact) {
     NodeRecord.Builder record = NodeRecord.newBuilder().setId(id).setContact(contact);
     if (inMaintenance.contains(id)) record.setMaintenance(Maintenance.getDefaultInstance());
-    return new NodeView(record.build(), null);
+    return record.build();
   }
 }

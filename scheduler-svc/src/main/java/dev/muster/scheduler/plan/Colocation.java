@@ -66,6 +66,15 @@ final class Colocation {
         .getOrDefault(partner, Set.of());
   }
 
+  /** The services whose current spec has this one as a partner. */
+  static List<ServiceView> liveFollowers(ClusterView view, ServiceView partner) {
+    return followers(view, partner.name()).stream()
+        .flatMap(name -> view.liveService(name).stream())
+        .filter(
+            other -> TaskTemplates.partners(other.spec().getTemplate()).contains(partner.name()))
+        .toList();
+  }
+
   private static Map<String, Set<String>> findFollowers(ClusterView view) {
     Map<String, Set<String>> followers = new HashMap<>();
     for (ServiceView service : view.services()) {
@@ -94,13 +103,7 @@ final class Colocation {
    * could not run there, and then by whether they or their other partners are there already.
    */
   Optional<Comparator<NodeView>> rankingForFollowers(int slot) {
-    List<ServiceView> followers =
-        followers(view, service.name()).stream()
-            .flatMap(name -> view.liveService(name).stream())
-            .filter(
-                other ->
-                    TaskTemplates.partners(other.spec().getTemplate()).contains(service.name()))
-            .toList();
+    List<ServiceView> followers = liveFollowers(view, service);
     if (followers.isEmpty()) return Optional.empty();
     List<NodeFilter> filters = followers.stream().map(NodeFilter::new).toList();
     Set<String> companions =

@@ -14,6 +14,8 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.TaskRecord;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 
 /** Stops, each in its turn, one service's tasks that cannot move off a node in maintenance. */
 record MaintenanceStopper(Proposal proposal, ServiceView service, TaskRecordWriter taskWriter) {
@@ -40,6 +42,25 @@ record MaintenanceStopper(Proposal proposal, ServiceView service, TaskRecordWrit
       stopInTurn(old);
   }
 
+  /**
+   * Takes back the move of a partner, if other tasks have since taken the room that its followers
+   * were to have. Returns whether any task was stopped.
+   */
+  boolean stopStrandingPartners(List<Slot> slots) {
+    ClusterView view = proposal.view();
+    if (Colocation.followers(view, service.name()).isEmpty()
+        || view.nodes().stream().noneMatch(NodeView::inMaintenance)) return false;
+    boolean stopped = false;
+    for (Slot slot : slots) {
+      TaskView task = slot.current().filter(TaskView::occupiesNode).orElse(null);
+      if (task == null || NodeMaintenance.obstacle(view, service, task).isPresent()) continue;
+      Optional<String> reason = taskWriter.strandsFollowers(task, slot);
+      reason.ifPresent(why -> stop(task, /* awaitsNode= */ true, why));
+      stopped |= reason.isPresent();
+    }
+    return stopped;
+  }
+
   @CanIgnoreReturnValue
   private boolean stopInTurn(TaskView task) {
     ClusterView view = proposal.view();
@@ -51,12 +72,12 @@ record MaintenanceStopper(Proposal proposal, ServiceView service, TaskRecordWrit
         && NodeMaintenance.leavesFirst(view, service, node, proposal::hasReached).isPresent())
       return false;
     proposal.relyOn(RecordKind.NODE, node.id());
-    TaskRecord marked =
-        task.record().toBuilder()
-            .setStoppedForMaintenance(task.desired() == DESIRED_STATE_RUN)
-            .build();
-    taskWriter.stopForReplacement(
-        new TaskView(marked, task.report()), NodeMaintenance.stopReason(node));
+    stop(task, task.desired() == DESIRED_STATE_RUN, NodeMaintenance.stopReason(node));
     return true;
+  }
+
+  private void stop(TaskView task, boolean awaitsNode, String reason) {
+    TaskRecord marked = task.record().toBuilder().setStoppedForMaintenance(awaitsNode).build();
+    taskWriter.stopForReplacement(new TaskView(marked, task.report()), reason);
   }
 }

@@ -106,7 +106,7 @@ final class NodeAllocations {
     return larger;
   }
 
-  private boolean isClaimed(SlotClaim claim) {
+  boolean isClaimed(SlotClaim claim) {
     return claimsByService.getOrDefault(claim.service(), Map.of()).containsKey(claim.slot());
   }
 

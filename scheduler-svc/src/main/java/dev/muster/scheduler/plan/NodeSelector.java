@@ -63,6 +63,7 @@ final class NodeSelector {
   private final CapacityCheck capacity;
   private final AddressAllocator addresses;
   private final Colocation colocation;
+  private final FollowerRoom followers;
   private final NodeFilter filter;
   private final VolumeConflicts volumes;
   private final Map<String, Optional<String>> serviceRejections = new HashMap<>();
@@ -81,6 +82,7 @@ final class NodeSelector {
     this.allocations = allocations;
     this.capacity = capacity;
     this.addresses = addresses;
+    followers = new FollowerRoom(proposal, service, allocations);
     filter = new NodeFilter(service);
     volumes = new VolumeConflicts(service);
   }
@@ -220,7 +222,8 @@ final class NodeSelector {
         .or(() -> colocation.rejectionReason(node.id(), slot.number()))
         .or(() -> volumeConflict(node, slot))
         .or(() -> addresses.rejectionReason(node))
-        .or(() -> capacity.rejectionReason(node, task));
+        .or(() -> capacity.rejectionReason(node, task))
+        .or(() -> task.hasRun() ? Optional.empty() : followers.rejectionReason(node, task, slot));
   }
 
   /** Why the node cannot run any task of the service. */

@@ -30,6 +30,7 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
 import dev.muster.store.v1.ClusterRecord;
+import dev.muster.store.v1.MaintenanceTask;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
@@ -88,8 +89,13 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     view.blockedTasks().forEach(task -> services.add(task.service()));
     // A task on a node in maintenance may be waiting for any other to leave.
     for (NodeView node : view.nodes()) {
-      if (node.inMaintenance())
-        NodeMaintenance.remainingTasks(view, node).forEach(task -> services.add(task.service()));
+      if (!node.inMaintenance()) continue;
+      NodeMaintenance.remainingTasks(view, node).forEach(task -> services.add(task.service()));
+      // A partner that has left it may have to make another move for its followers.
+      for (MaintenanceTask task : node.record().getMaintenanceTasksList()) {
+        if (!Colocation.followers(view, task.getService()).isEmpty())
+          services.add(task.getService());
+      }
     }
     // A change on a node may free what a prepared task needs.
     for (String node : changes.nodes()) {
@@ -142,9 +148,11 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     // Its tasks must go where Swarm's are, which is not known yet.
     if (Handovers.isBefore(service, HANDOVER_STAGE_PREPARING)) return;
 
-    if (new MaintenanceStopper(proposal, service, taskWriter).stopGlobalTasks(serviceSlots)) return;
+    var maintenance = new MaintenanceStopper(proposal, service, taskWriter);
+    if (maintenance.stopGlobalTasks(serviceSlots)) return;
     if (stopSeparated(tasks, serviceSlots, colocation, taskWriter)) return;
     List<Slot> slots = Slot.all(proposal, service, serviceSlots);
+    if (maintenance.stopStrandingPartners(slots)) return;
     Optional<RolloutProgress> progress =
         new RolloutReconciler(proposal, service, slots, taskWriter).advance();
     if (progress.isEmpty()) return;

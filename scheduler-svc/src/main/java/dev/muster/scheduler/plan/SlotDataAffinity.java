@@ -79,16 +79,12 @@ final class SlotDataAffinity {
     affinity.awaitMaintenance(proposal, "its data", Set.copyOf(affinity.preferredNodes));
     if (service.global()) return affinity;
     // A follower that cannot move could never start again, once its partner had moved.
-    for (String name : Colocation.followers(proposal.view(), service.name())) {
-      ServiceView follower = proposal.view().liveService(name).orElse(null);
-      if (follower == null
-          || follower.global()
-          || !TaskTemplates.partners(follower.spec().getTemplate()).contains(service.name()))
-        continue;
+    for (ServiceView follower : Colocation.liveFollowers(proposal.view(), service)) {
+      if (follower.global()) continue;
       int step = Math.max(1, service.replicas());
       for (int number = slot.number(); number <= follower.replicas(); number += step)
         affinity.awaitMaintenance(
-            proposal, "its follower " + name, neededNodes(proposal, follower, number));
+            proposal, "its follower " + follower.name(), neededNodes(proposal, follower, number));
     }
     return affinity;
   }

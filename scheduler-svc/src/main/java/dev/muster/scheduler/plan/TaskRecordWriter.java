@@ -38,6 +38,7 @@ final class TaskRecordWriter {
   private final CapacityCheck capacity;
   private final AddressAllocator addresses;
   private final Colocation colocation;
+  private final FollowerRoom followers;
   private final NodeSelector selector;
   private final RandomGenerator random;
   private final List<TaskRecord> startedWriters = new ArrayList<>();
@@ -57,6 +58,7 @@ final class TaskRecordWriter {
     this.random = random;
     allocations = new AllocationIndex(view);
     capacity = new CapacityCheck(view, service, allocations);
+    followers = new FollowerRoom(proposal, service, allocations);
     selector = new NodeSelector(proposal, service, allocations, capacity, addresses, colocation);
   }
 
@@ -75,8 +77,12 @@ final class TaskRecordWriter {
 
   /** A new task of the current revision, not yet placed or saved. */
   TaskRecord newTask(Slot slot) {
+    return draft(proposal, service, newId(), slot.number());
+  }
+
+  static TaskRecord draft(Proposal proposal, ServiceView service, String id, int slot) {
     return service
-        .newTask(newId(), slot.number(), proposal.timestamp())
+        .newTask(id, slot, proposal.timestamp())
         .addAllHostPorts(
             service.current().getPortsList().stream().filter(PublishedPorts::hostMode).toList())
         .build();
@@ -99,6 +105,12 @@ final class TaskRecordWriter {
 
   Optional<NodeView> bestNode(TaskRecord task, Slot slot) {
     return selector.choose(task, slot).node();
+  }
+
+  /** Why the followers that a maintenance has displaced cannot join the task where it is. */
+  Optional<String> strandsFollowers(TaskView task, Slot slot) {
+    return view.node(task.nodeId())
+        .flatMap(node -> followers.rejectionReason(node, task.record(), slot));
   }
 
   /** Returns the task with a node, or else with the reason why no node fits. */

@@ -1,8 +1,7 @@
 package dev.muster.gateway.agents;
 
-import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ClusterView;
 import dev.muster.store.v1.Contact;
-import java.util.List;
 import java.util.Map;
 
 /** Exposes the gateway's package-private {@link NodeFailureDetector} to the simulation. */
@@ -21,8 +20,8 @@ public final class OpenFailureDetector {
     liveness.tick();
   }
 
-  public Map<String, Contact> verdicts(List<NodeView> nodes) {
-    return liveness.contactChanges(nodes);
+  public Map<String, Contact> verdicts(ClusterView view) {
+    return liveness.contactChanges(view);
   }
 
   public void hostAnswered(String nodeId) {
