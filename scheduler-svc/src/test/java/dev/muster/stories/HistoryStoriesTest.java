@@ -5,6 +5,7 @@ import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_RUNNING;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_SUPERSEDED;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_DEPLOY;
+import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -20,6 +21,7 @@ import dev.muster.model.command.DeployHistoryRecorder;
 import dev.muster.model.command.StackRollback;
 import dev.muster.model.query.DeployQueries;
 import dev.muster.model.status.DeployOutcomeRecorder;
+import dev.muster.model.status.RolloutWaiter;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.store.v1.RevisionRecord;
@@ -66,6 +68,32 @@ class HistoryStoriesTest {
         .filteredOn(event -> event.getKind() == EVENT_KIND_DEPLOY)
         .extracting(Event::getAction)
         .startsWith("began", "done", "began", "failed");
+  }
+
+  @Test
+  void aDeployThatItsClientSawFailIsFailedThoughTheNextFollowsAtOnce() {
+    assertThat(cluster.await(deploy(WEB.formatted("missing"))).getOutcome())
+        .isEqualTo(OUTCOME_FAILED);
+    assertThat(history().get(0).getOutcome())
+        .as("not recorded yet")
+        .isEqualTo(DEPLOY_OUTCOME_RUNNING);
+
+    done(cluster.await(deploy(WEB.formatted("v1"))));
+
+    assertThat(history())
+        .extracting(StackDeploy::getOutcome)
+        .containsExactly(DEPLOY_OUTCOME_FAILED, DEPLOY_OUTCOME_DONE);
+  }
+
+  @Test
+  void aClientsWaitHandsItsFailureToTheHistory() {
+    var waiter =
+        new RolloutWaiter(cluster.view, deploy(WEB.formatted("missing")).getWait(), cluster.now);
+    while (waiter.poll(cluster.view, cluster.now).getOutcome() != OUTCOME_FAILED) cluster.tick();
+
+    cluster.edit(DeployOutcomeRecorder.continuing(waiter)::decide);
+
+    assertThat(history().get(0).getOutcome()).isEqualTo(DEPLOY_OUTCOME_FAILED);
   }
 
   @Test

@@ -43,6 +43,13 @@ public final class DeployOutcomeRecorder {
   // A waiter tracks how long each goal has been failing, so it is reused.
   private Map<List<Goal>, RolloutWaiter> waiters = Map.of();
 
+  /** A recorder that knows what a client's wait has seen, and so comes to the same outcome. */
+  public static DeployOutcomeRecorder continuing(RolloutWaiter waiter) {
+    var recorder = new DeployOutcomeRecorder();
+    recorder.waiters = Map.of(waiter.goals(), waiter);
+    return recorder;
+  }
+
   /** Whether there is anything to {@link #decide}. */
   public static boolean hasWork(ClusterView view) {
     return view.all(RecordKind.STACK).stream()
@@ -66,9 +73,26 @@ public final class DeployOutcomeRecorder {
     }
   }
 
-  /** Records how the stack's deploys stand, before the proposal's own change hides that. */
+  /**
+   * Records how the stack's deploys stand, before the proposal's own change hides that. A failing
+   * service that it replaces gets no further grace: a client may have seen it fail already.
+   */
   public static void settleBeforeChange(Proposal proposal, StackRecord stack) {
-    settle(proposal, stack, deploy -> current(proposal.view(), deploy, proposal.now()));
+    ClusterView view = proposal.view();
+    settle(
+        proposal,
+        stack,
+        deploy -> {
+          RolloutWaiter waiter = waiter(view, deploy, proposal.now());
+          for (Goal goal : deploy.getGoalsList()) {
+            String name = goal.getService();
+            if (!proposal
+                .find(RecordKind.SERVICE, name)
+                .equals(view.find(RecordKind.SERVICE, name)))
+              waiter.startGracePeriod(goal, ProtoTimes.instant(deploy.getTime()));
+          }
+          return judge(deploy, waiter, view, proposal.now());
+        });
   }
 
   /** The deploy with its final outcome, or else with how it stands now. */

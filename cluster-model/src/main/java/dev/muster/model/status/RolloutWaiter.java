@@ -143,6 +143,11 @@ public final class RolloutWaiter {
     return failures.equals(Set.of(Reason.SUPERSEDED));
   }
 
+  /** If the goal is failing at the next poll, it counts as having done so since then. */
+  void startGracePeriod(Goal goal, Instant since) {
+    failingSince.put(goal, since);
+  }
+
   public List<Goal> goals() {
     return goals;
   }

@@ -84,7 +84,7 @@ public final class WaitStream {
   private void finish(Progress outcome) {
     Future<?> recorded =
         DeployOutcomeRecorder.hasWork(view)
-            ? commits.submitInternal(new DeployOutcomeRecorder()::decide)
+            ? commits.submitInternal(DeployOutcomeRecorder.continuing(waiter)::decide)
             : Future.succeededFuture();
     recorded.onComplete(
         either -> {
