@@ -15,14 +15,19 @@ import dev.muster.api.v1.Alert;
 import dev.muster.api.v1.Notification;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RemoveNodeRequest;
+import dev.muster.api.v1.StartMaintenanceRequest;
 import dev.muster.api.v1.Webhook;
 import dev.muster.model.alert.AlertReconciler;
 import dev.muster.model.alert.WebhookQueue;
 import dev.muster.model.alert.WebhookQueue.Attempt;
 import dev.muster.model.alert.Webhooks;
+import dev.muster.model.command.MaintenanceChanges;
+import dev.muster.model.command.StackRollback;
 import dev.muster.model.command.StopAndStart;
+import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.WebhookRecord;
 import java.time.Duration;
 import java.time.Instant;
@@ -31,6 +36,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -46,12 +53,16 @@ class NotificationStoriesTest {
   private static final String WEB = "services: {web: {image: 'app:%s'}}";
   private static final String JOB =
       "services: {job: {image: 'app:v1', command: %s, deploy: {labels: {muster.schedule: '* * * * *'}}}}";
+  private static final String ROLLS_BACK =
+      "services: {web: {image: 'app:%s', deploy: {update_config: {failure_action: rollback}}}}";
+  private static final Attempt REFUSED = new Attempt("it answered 400", Duration.ZERO, true);
   private static final String CRASHING = "shop_web keeps crashing";
 
   private final ModelCluster cluster = new ModelCluster(1, 2);
   private final List<Notification> received = new ArrayList<>();
   private AlertReconciler leader = new AlertReconciler(cluster.random);
   private Attempt answer = Attempt.ACCEPTED;
+  private Predicate<Notification> refuses = message -> false;
   private int attempts;
 
   @BeforeEach
@@ -70,7 +81,9 @@ class NotificationStoriesTest {
         .as("its crashes are no second problem")
         .containsExactly("Deploy 1 of shop failed");
     assertThat(alerts().get(0).getWhy()).contains("shop_web", "exited with code 3");
-    assertThat(alerts().get(0).getAdvice()).contains("muster logs shop_web", "muster why shop");
+    assertThat(alerts().get(0).getAdvice())
+        .contains("muster logs shop_web", "muster why shop")
+        .doesNotContain("output here");
 
     deploy(WEB.formatted("v2"));
     pass(MINUTE);
@@ -81,21 +94,151 @@ class NotificationStoriesTest {
 
   @Test
   void aRolledBackDeployStaysFailedAndTheNextFailureIsNews() {
-    String file =
-        "services: {web: {image: 'app:%s', deploy: {update_config: {failure_action: rollback}}}}";
-    deploy(file.formatted("v1"));
-    deploy(file.formatted("crash"));
+    deploy(ROLLS_BACK.formatted("v1"));
+    deploy(ROLLS_BACK.formatted("crash"));
     pass(MINUTE.multipliedBy(3));
     assertThat(told()).containsExactly("Deploy 2 of shop failed");
     assertThat(alerts().get(0).getWhy()).contains("rolled back to revision 1");
 
-    deploy(file.formatted("missing"));
+    deploy(ROLLS_BACK.formatted("missing"));
     pass(MOMENT);
 
     assertThat(told())
         .containsExactly(
             "Deploy 2 of shop failed", "ended: Deploy 2 of shop failed", "Deploy 3 of shop failed");
     assertThat(alerts().get(1).getWhy()).isEqualTo("a later deploy has failed too");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void askingForWhatARollbackBroughtBackEndsTheFailure(boolean byRollback) {
+    deploy(ROLLS_BACK.formatted("v1"));
+    deploy(ROLLS_BACK.formatted("crash"));
+    pass(MINUTE);
+    assertThat(told()).containsExactly("Deploy 2 of shop failed");
+
+    if (byRollback) cluster.commit(it -> new StackRollback(it, "shop").decide(cluster.context));
+    else deploy(ROLLS_BACK.formatted("v1"));
+    pass(MINUTE);
+
+    assertThat(told()).containsExactly("Deploy 2 of shop failed", "ended: Deploy 2 of shop failed");
+  }
+
+  @Test
+  void aFailureOutlastsThatOfAnotherServiceAndItsPlaceInTheHistory() {
+    deploy("services: {db: {image: 'app:missing'}}");
+    deploy(WEB.formatted("missing"));
+    for (int i = 0; i < 35; i++) deploy(WEB.formatted("v" + i));
+    assertThat(told())
+        .containsExactly(
+            "Deploy 1 of shop failed", "Deploy 2 of shop failed", "ended: Deploy 2 of shop failed");
+
+    deploy("services: {db: {image: 'app:v1'}}");
+
+    assertThat(told()).hasSize(4).endsWith("ended: Deploy 1 of shop failed");
+  }
+
+  @Test
+  void aPlannedRebootPagesOnlyOnceItIsOverdue() {
+    deploy(
+        """
+        services:
+          dump:
+            image: app:v1
+            deploy:
+              labels: {muster.schedule: '5 0 * * *'}
+              placement: {constraints: [node.hostname == node2]}
+        """);
+    startMaintenance();
+    pass(MOMENT);
+    cluster.cutOff(cluster.nodes.get(1));
+    pass(MINUTE.multipliedBy(59));
+    assertThat(told()).isEmpty();
+
+    pass(MINUTE.multipliedBy(2));
+
+    assertThat(told()).containsExactly("Node node2 is lost");
+    assertThat(alerts().get(0).getWhy()).contains("its maintenance has lasted over 1h");
+  }
+
+  @Test
+  void aNodeThatFallsSilentBeforeItsMaintenanceHasEmptiedItIsLost() {
+    deploy("services: {web: {image: 'app:v1', deploy: {mode: global}}}");
+    startMaintenance();
+    cluster.cutOff(cluster.nodes.get(1));
+    pass(MINUTE);
+
+    assertThat(told()).containsExactly("Node node2 is lost");
+  }
+
+  @Test
+  void aMissIsToldOnceThoughTheNextRunStartsWithIt() {
+    deploy(JOB.formatted("exit 0"));
+    cluster.now = cluster.now.plus(MINUTE.multipliedBy(10));
+    changeLeader();
+    pass(MINUTE.multipliedBy(15));
+
+    assertThat(told())
+        .containsExactly("A run of shop_job was missed", "ended: A run of shop_job was missed");
+    assertThat(alerts().get(0).getWhy()).contains("the scheduler did not run");
+  }
+
+  @Test
+  void anAlertThatIsRefusedForGoodIsDroppedWithItsEndAndHoldsUpNoOther() {
+    refuses = message -> message.toString().contains("shop_b ");
+    deploy("services: {a: {image: 'app:v1'}, b: {image: 'app:v1'}, c: {image: 'app:v1'}}");
+    pass(MINUTE.multipliedBy(2));
+    crashFor(MINUTE);
+    pass(MINUTE.multipliedBy(15));
+
+    assertThat(told())
+        .containsExactly(
+            "shop_a keeps crashing",
+            "shop_c keeps crashing",
+            "ended: shop_a keeps crashing",
+            "ended: shop_c keeps crashing");
+    assertThat(alerts().get(0).getAdvice()).isEqualTo("`muster logs shop_a` has more.");
+    assertThat(received.stream().mapToInt(Notification::getDropped).sum()).isEqualTo(1);
+    assertThat(cluster.ledger.events())
+        .filteredOn(it -> it.getAction().equals("dropped"))
+        .hasSize(1);
+    assertThat(Webhooks.warnings(cluster.view)).isEmpty();
+  }
+
+  @Test
+  void aReplacedWebhookIsToldTheOpenProblemsThatItRefused() {
+    answer = REFUSED;
+    cluster.cutOff(cluster.nodes.get(1));
+    pass(MINUTE.multipliedBy(10));
+    assertThat(attempts).isEqualTo(3);
+    assertThat(Webhooks.warnings(cluster.view)).hasSize(1);
+
+    answer = Attempt.ACCEPTED;
+    add(request().setReplace(true));
+    pass(MOMENT);
+
+    assertThat(told()).containsExactly("Node node2 is lost");
+  }
+
+  @Test
+  void aLargeClusterIsScannedLessOften() {
+    deploy(WEB.formatted("v1"));
+    TaskRecord task = cluster.view.all(RecordKind.TASK).get(0);
+    cluster.edit(
+        proposal -> {
+          for (int i = 1; i < 50_000; i++)
+            proposal.put(RecordKind.TASK, task.toBuilder().setId("t" + i).setSlot(i + 1).build());
+        });
+    cluster.cutOff(cluster.nodes.get(1));
+    Set<Integer> scans = new TreeSet<>();
+    for (int second = 0; second < 30; second++) {
+      var proposal = new Proposal(cluster.view, cluster.now.plusSeconds(second + 1));
+      leader.decide(proposal);
+      // Only a scan sees the lost node, and so waits for the end of its hold.
+      if (proposal.wakeTime().isPresent()) scans.add(second);
+    }
+
+    assertThat(scans).containsExactly(0, 10, 20);
   }
 
   @Test
@@ -508,6 +651,11 @@ class NotificationStoriesTest {
     pass(MOMENT);
   }
 
+  private void startMaintenance() {
+    var request = StartMaintenanceRequest.newBuilder().setNode("node2").build();
+    cluster.commit(proposal -> MaintenanceChanges.start(proposal, request));
+  }
+
   private void changeLeader() {
     leader = new AlertReconciler(cluster.random);
     cluster.view.retainReports(Set.of(), Set.of());
@@ -550,8 +698,9 @@ class NotificationStoriesTest {
     for (WebhookRecord webhook : cluster.view.all(RecordKind.WEBHOOK)) {
       if (!WebhookQueue.isDue(webhook, cluster.now)) continue;
       attempts++;
-      if (answer.accepted()) received.add(webhook.getSending());
-      cluster.edit(proposal -> WebhookQueue.record(proposal, webhook, answer));
+      Attempt attempt = refuses.test(webhook.getSending()) ? REFUSED : answer;
+      if (attempt.accepted()) received.add(webhook.getSending());
+      cluster.edit(proposal -> WebhookQueue.record(proposal, webhook, attempt));
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.simulation;
 
+import static dev.muster.api.v1.AlertKind.ALERT_KIND_DEPLOY_FAILED;
 import static dev.muster.simulation.InvariantViolation.Promise.A_PROBLEM_IS_TOLD_ONCE;
 import static java.util.stream.Collectors.toCollection;
 
@@ -126,6 +127,8 @@ final class SimWebhook {
     String subject =
         String.join(
             " ", alert.getKind().name(), alert.getStack(), alert.getService(), alert.getNode());
+    // Each of a stack's deploys is a subject of its own.
+    if (alert.getKind() == ALERT_KIND_DEPLOY_FAILED) subject += " " + alert.getSummary();
     sim.trace.note(NAME, "hears of " + (alert.getEnded() ? "an end" : alert.getKind()), alert);
     boolean inOrder =
         alert.getEnded()

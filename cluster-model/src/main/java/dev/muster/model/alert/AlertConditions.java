@@ -5,11 +5,13 @@ import static dev.muster.api.v1.AlertKind.ALERT_KIND_DISK_FILLING;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_NODE_LOST;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_RUN_FAILED;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_RUN_MISSED;
+import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_RUN_FAILED;
 
 import dev.muster.api.v1.Alert;
 import dev.muster.api.v1.AlertKind;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.run.RunHistory;
 import dev.muster.model.run.Runs;
 import dev.muster.model.status.ServiceProblems;
@@ -20,7 +22,11 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.AlertRecord;
+import dev.muster.store.v1.FailedDeploy;
 import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.ScheduleRecord;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -42,12 +48,18 @@ final class AlertConditions {
    * @param alert empty if the view cannot tell, so that an alert neither starts nor ends
    * @param hold how long the problem must last before its alert starts
    * @param occurrence a change of it is a new problem, though the last has not ended
+   * @param deploy the stack's deploy that it is about, if any
    */
-  record Finding(Optional<Supplier<Alert.Builder>> alert, Duration hold, String occurrence) {
-    static final Finding UNKNOWN = new Finding(Optional.empty(), Duration.ZERO, "");
+  record Finding(
+      Optional<Supplier<Alert.Builder>> alert,
+      Duration hold,
+      String occurrence,
+      Optional<FailedDeploy> deploy) {
+    static final Finding UNKNOWN =
+        new Finding(Optional.empty(), Duration.ZERO, "", Optional.empty());
 
     static Finding of(Duration hold, Supplier<Alert.Builder> alert) {
-      return new Finding(Optional.of(alert), hold, "");
+      return new Finding(Optional.of(alert), hold, "", Optional.empty());
     }
   }
 
@@ -60,6 +72,8 @@ final class AlertConditions {
   // Several times as long as a crash counts as recent, so that it takes several crashes.
   private static final Duration SLOW_CRASH_HOLD = Duration.ofMinutes(15);
   private static final Duration BLOCKED_RUN_HOLD = Duration.ofMinutes(5);
+  // Shorter than an ended alert is kept, since that shows whether the miss has been told.
+  private static final Duration RECENT_MISS = Duration.ofMinutes(10);
   // Time for a deploy to fail, and so to tell of its services' crashes itself.
   private static final Duration DEPLOYING_HOLD = Duration.ofMinutes(2);
 
@@ -95,6 +109,8 @@ final class AlertConditions {
 
   /** Every case in which an admin expects a node to be silent belongs here. */
   private boolean isSilenceExpected(NodeView node) {
+    if (node.inMaintenance())
+      return NodeMaintenance.expectsSilence(view, node) && !NodeMaintenance.isOverdue(node, now);
     // A drained manager still counts towards the quorum.
     return node.drained()
         && !node.record().getManager()
@@ -115,7 +131,7 @@ final class AlertConditions {
     String key = key(ALERT_KIND_NODE_LOST, node.id());
     boolean lost = node.down() ? node.unreachable() : node.status().hasEngineProblem();
     if (lost && !isSilenceExpected(node))
-      findings.put(key, Finding.of(NODE_HOLD, () -> AlertMessages.nodeLost(view, node)));
+      findings.put(key, Finding.of(NODE_HOLD, () -> AlertMessages.nodeLost(view, node, now)));
     else if (!node.ready()) findings.put(key, Finding.UNKNOWN);
   }
 
@@ -152,13 +168,15 @@ final class AlertConditions {
   }
 
   private void checkRuns(ServiceView service) {
-    if (service.stopped() || view.find(RecordKind.SCHEDULE, service.name()).isEmpty()) return;
+    ScheduleRecord schedule = view.find(RecordKind.SCHEDULE, service.name()).orElse(null);
+    if (service.stopped() || schedule == null) return;
     String failed = key(ALERT_KIND_RUN_FAILED, service.name());
     String missed = key(ALERT_KIND_RUN_MISSED, service.name());
+    untoldMiss(service, schedule, missed).ifPresent(miss -> findings.put(missed, miss));
     List<TaskView> latest = latestRun(service);
     if (latest.stream().anyMatch(this::awaitsItsNode)) {
       findings.put(failed, Finding.UNKNOWN);
-      findings.put(missed, Finding.UNKNOWN);
+      findings.putIfAbsent(missed, Finding.UNKNOWN);
       return;
     }
     for (ServiceProblem problem : RunHistory.problems(view, service)) {
@@ -179,11 +197,33 @@ final class AlertConditions {
         .map(blocker -> ServiceProblems.describe(service.name(), blocker).build())
         .map(
             blocker ->
-                Finding.of(BLOCKED_RUN_HOLD, () -> AlertMessages.runMissed(service, blocker)))
+                Finding.of(
+                    blockedRunHold(blocker), () -> AlertMessages.runMissed(service, blocker)))
         .ifPresent(
             blocked ->
                 findings.putIfAbsent(
                     missed, findings.containsKey(failed) ? Finding.UNKNOWN : blocked));
+  }
+
+  private static Duration blockedRunHold(ServiceProblem blocker) {
+    return blocker.getProblem().getCause() == CAUSE_MAINTENANCE
+        ? NodeMaintenance.OVERDUE_AFTER
+        : BLOCKED_RUN_HOLD;
+  }
+
+  /** A miss is told even if a later run has started since, as one does after an outage. */
+  private Optional<Finding> untoldMiss(ServiceView service, ScheduleRecord schedule, String key) {
+    Instant recorded = ProtoTimes.instant(schedule.getLastMissTime());
+    boolean told =
+        view.find(RecordKind.ALERT, key)
+            .map(AlertRecord::getAlert)
+            .filter(
+                alert ->
+                    !alert.getEnded() || !ProtoTimes.instant(alert.getEndTime()).isBefore(recorded))
+            .isPresent();
+    if (told || now.isAfter(recorded.plus(RECENT_MISS))) return Optional.empty();
+    return RunHistory.latestMiss(schedule)
+        .map(miss -> Finding.of(Duration.ZERO, () -> AlertMessages.runMissed(service, miss)));
   }
 
   private List<TaskView> latestRun(ServiceView service) {

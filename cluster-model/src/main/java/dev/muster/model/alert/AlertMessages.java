@@ -20,6 +20,7 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Rollout;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceProblems;
@@ -30,8 +31,11 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.PasswordMask;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.AlertRecord;
 import dev.muster.store.v1.DeployRecord;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -45,6 +49,8 @@ import java.util.stream.Stream;
  * apart in the field that a webhook must ask for.
  */
 final class AlertMessages {
+  static final String FAILED_AGAIN = "a later deploy has failed too";
+
   private static final int MAX_TEXT_BYTES = 1_000;
   private static final int MAX_NAMES = 10;
   private static final String CUT = "...";
@@ -116,7 +122,7 @@ final class AlertMessages {
     return about(service, miss, alert(ALERT_KIND_RUN_MISSED, summary, why, List.of()));
   }
 
-  static Alert.Builder nodeLost(ClusterView view, NodeView node) {
+  static Alert.Builder nodeLost(ClusterView view, NodeView node, Instant now) {
     List<String> services =
         view.tasksOn(node.id()).stream()
             .filter(TaskView::occupiesNode)
@@ -129,6 +135,9 @@ final class AlertMessages {
         node.down()
             ? "Node " + node.name() + " is lost"
             : "The engine of " + node.name() + " is down";
+    if (NodeMaintenance.isOverdue(node, now))
+      why +=
+          "; its maintenance has lasted over " + ProtoTimes.describe(NodeMaintenance.OVERDUE_AFTER);
     return alert(ALERT_KIND_NODE_LOST, summary, List.of(why), List.of())
         .setNode(node.name())
         .setAdvice(advice(node.down() ? CAUSE_NODE_DOWN : Cause.CAUSE_ENGINE_UNAVAILABLE));
@@ -150,7 +159,8 @@ final class AlertMessages {
   }
 
   /** Why the alert is over, now that its problem is no longer found. */
-  static String ending(ClusterView view, Alert alert) {
+  static String ending(ClusterView view, AlertRecord record) {
+    Alert alert = record.getAlert();
     Optional<ServiceView> service = view.liveService(alert.getService());
     if (!alert.getService().isEmpty() && service.isEmpty()) return "the service was removed";
     if (service.filter(ServiceView::stopped).isPresent()) return "the service was stopped";
@@ -163,7 +173,10 @@ final class AlertMessages {
     boolean scheduled = service.flatMap(one -> ServiceSchedule.of(view, one)).isPresent();
     String unscheduled = "the service no longer has a schedule";
     return switch (alert.getKind()) {
-      case ALERT_KIND_DEPLOY_FAILED -> "what failed now runs as asked, or was stopped or removed";
+      case ALERT_KIND_DEPLOY_FAILED ->
+          FailedDeploys.hasFailedAgain(view, record)
+              ? FAILED_AGAIN
+              : "what failed now runs as asked, or was stopped or removed";
       case ALERT_KIND_CRASH_LOOP -> "no replica crashes any more";
       case ALERT_KIND_NODE_LOST -> "its agent and its engine answer again";
       case ALERT_KIND_RUN_FAILED -> scheduled ? "a later run has succeeded" : unscheduled;
@@ -197,10 +210,7 @@ final class AlertMessages {
 
   private static Alert.Builder about(
       ServiceView service, ServiceProblem problem, Alert.Builder alert) {
-    return alert
-        .setStack(service.stack())
-        .setService(service.name())
-        .setAdvice(problem.getAdvice());
+    return alert.setStack(service.stack()).setService(service.name()).setAdvice(advice(problem));
   }
 
   /** Prefers the advice for a failed rollout, which knows whether it was rolled back. */
@@ -210,9 +220,14 @@ final class AlertMessages {
                     .filter(one -> one.getProblem().getCause() == CAUSE_ROLLOUT_FAILED),
                 problems.stream().filter(one -> one.getProblem().getCause() != CAUSE_CANCELLED))
             .findFirst()
-            .map(found -> found.getAdvice() + " ")
+            .map(found -> advice(found) + " ")
             .orElse("")
         + "`muster why %s` has the whole story.".formatted(target);
+  }
+
+  /** Most webhooks get no output, so the advice must not point to it. */
+  private static String advice(ServiceProblem problem) {
+    return problem.getAdvice().replace(CauseMessages.READ_OUTPUT_HERE, "");
   }
 
   private static String advice(Cause cause) {

@@ -37,13 +37,17 @@ public final class AlertReconciler {
   private static final Duration RETURN_WINDOW = Duration.ofHours(2);
   // After a longer pause between two decisions, nothing has been seen without a break.
   private static final Duration MAX_GAP = Duration.ofSeconds(10);
-  // Keeps a commit within the ledger's limit. The rest start with the next decision.
+  // A scan reads every task, so its share of the event loop is the same in a cluster of any size.
+  private static final Duration SCAN_INTERVAL_PER_TASK = Duration.ofSeconds(1).dividedBy(5_000);
+  // Keeps a commit within the ledger's limit. The rest start with the next scan.
   private static final int MAX_STARTS = 500;
 
   private final RandomGenerator random;
   private final Map<String, Instant> foundSince = new HashMap<>();
   private final Map<String, Instant> goneSince = new HashMap<>();
   private Instant lastDecision = Instant.EPOCH;
+  private Instant lastScan = Instant.EPOCH;
+  private Duration scanInterval = Duration.ZERO;
 
   public AlertReconciler(RandomGenerator random) {
     this.random = random;
@@ -51,7 +55,6 @@ public final class AlertReconciler {
 
   /** The leader calls this about once a second. */
   public void decide(Proposal proposal) {
-    ClusterView view = proposal.view();
     Instant now = proposal.now();
     List<WebhookQueue> queues =
         proposal.all(RecordKind.WEBHOOK).stream()
@@ -63,10 +66,18 @@ public final class AlertReconciler {
       goneSince.clear();
     }
     lastDecision = now;
+    if (Duration.between(lastScan, now).abs().compareTo(scanInterval) >= 0) scan(proposal, queues);
+    queues.forEach(queue -> queue.save(random));
+  }
 
+  private void scan(Proposal proposal, List<WebhookQueue> queues) {
+    ClusterView view = proposal.view();
+    Instant now = proposal.now();
+    lastScan = now;
+    scanInterval = SCAN_INTERVAL_PER_TASK.multipliedBy(view.all(RecordKind.TASK).size());
     Map<String, Finding> findings = AlertConditions.of(view, now);
     goneSince.keySet().removeIf(key -> findings.containsKey(key) || !isOpen(proposal, key));
-    for (AlertRecord record : view.all(RecordKind.ALERT)) {
+    for (AlertRecord record : proposal.all(RecordKind.ALERT)) {
       if (!findings.containsKey(record.getKey())) onGone(proposal, record, queues);
     }
     findings.values().removeIf(finding -> finding.alert().isEmpty());
@@ -79,7 +90,6 @@ public final class AlertReconciler {
     for (AlertRecord record : proposal.all(RecordKind.ALERT)) {
       if (!record.getAlert().getEnded()) enqueueStart(proposal, record, queues);
     }
-    queues.forEach(queue -> queue.save(random));
   }
 
   private boolean isDue(Proposal proposal, String key, Finding finding) {
@@ -92,7 +102,7 @@ public final class AlertReconciler {
 
   private void start(Proposal proposal, String key, Finding finding, List<WebhookQueue> queues) {
     if (isOpen(proposal, key))
-      end(proposal, proposal.get(RecordKind.ALERT, key), "a later deploy has failed too", queues);
+      end(proposal, proposal.get(RecordKind.ALERT, key), AlertMessages.FAILED_AGAIN, queues);
     int returns =
         proposal
             .find(RecordKind.ALERT, key)
@@ -101,14 +111,14 @@ public final class AlertReconciler {
             .orElse(0);
     Alert.Builder alert = finding.alert().orElseThrow().get();
     proposal.record(EventBuilders.of(EVENT_KIND_WEBHOOK, "alert-started", alert.getSummary()));
-    proposal.put(
-        RecordKind.ALERT,
+    AlertRecord.Builder record =
         AlertRecord.newBuilder()
             .setKey(key)
             .setAlert(alert.setId(ObjectNames.newId(random)).setStartTime(proposal.timestamp()))
             .setOccurrence(finding.occurrence())
-            .setReturns(returns)
-            .build());
+            .setReturns(returns);
+    finding.deploy().ifPresent(record::setDeploy);
+    proposal.put(RecordKind.ALERT, record.build());
   }
 
   private void onGone(Proposal proposal, AlertRecord record, List<WebhookQueue> queues) {
@@ -120,7 +130,7 @@ public final class AlertReconciler {
     }
     Instant since = goneSince.computeIfAbsent(record.getKey(), first -> proposal.now());
     if (proposal.hasReached(since.plus(settleTime(record))))
-      end(proposal, record, AlertMessages.ending(proposal.view(), record.getAlert()), queues);
+      end(proposal, record, AlertMessages.ending(proposal.view(), record), queues);
   }
 
   /** How long a problem must be gone. It grows with each return, until flapping is one alert. */
@@ -144,7 +154,7 @@ public final class AlertReconciler {
         EventBuilders.of(EVENT_KIND_WEBHOOK, "alert-ended", ended.getSummary() + ": " + why));
     for (WebhookQueue queue : queues) {
       if (record.getToldWebhooksList().contains(queue.id())) queue.addEnd(ended);
-      else queue.countUndelivered();
+      else if (!record.getRefusingWebhooksList().contains(queue.id())) queue.countUndelivered();
     }
     proposal.put(RecordKind.ALERT, record.toBuilder().setAlert(ended).clearToldWebhooks().build());
   }
@@ -154,6 +164,7 @@ public final class AlertReconciler {
       Proposal proposal, AlertRecord record, List<WebhookQueue> queues) {
     AlertRecord.Builder told = record.toBuilder().clearToldWebhooks();
     for (WebhookQueue queue : queues) {
+      if (record.getRefusingWebhooksList().contains(queue.id())) continue;
       if (record.getToldWebhooksList().contains(queue.id()) || queue.offerStart(record.getAlert()))
         told.addToldWebhooks(queue.id());
     }

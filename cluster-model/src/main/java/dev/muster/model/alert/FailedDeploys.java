@@ -6,11 +6,14 @@ import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_FAILED;
 import static dev.muster.api.v1.DeployOutcome.DEPLOY_OUTCOME_UNSPECIFIED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static java.util.Collections.disjoint;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Iterables;
 import dev.muster.api.v1.Alert;
 import dev.muster.api.v1.Rollout;
 import dev.muster.model.alert.AlertConditions.Finding;
+import dev.muster.model.change.DeployHistory;
 import dev.muster.model.status.ServiceCondition;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.status.Stability;
@@ -22,6 +25,7 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.AlertRecord;
 import dev.muster.store.v1.DeployRecord;
 import dev.muster.store.v1.DeployedService;
+import dev.muster.store.v1.FailedDeploy;
 import dev.muster.store.v1.StackRecord;
 import java.time.Duration;
 import java.time.Instant;
@@ -33,10 +37,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
- * Finds each stack's latest failed deploy, for as long as a service that failed in it has neither
- * been deployed again nor come to run as it was asked to.
+ * Finds each failed deploy, for as long as a service that failed in it has neither been deployed
+ * again nor come to run as it was asked to. A service that fails again is the later deploy's.
  */
 final class FailedDeploys {
   private final ClusterView view;
@@ -49,6 +54,7 @@ final class FailedDeploys {
     this.view = view;
     this.now = now;
     view.all(RecordKind.STACK).forEach(this::checkStack);
+    view.all(RecordKind.ALERT).forEach(this::checkOpenAlert);
     view.liveServices().filter(service -> service.stack().isEmpty()).forEach(this::checkUpdate);
   }
 
@@ -70,9 +76,22 @@ final class FailedDeploys {
    */
   static boolean mustRetain(ClusterView view, AlertRecord record) {
     Alert alert = record.getAlert();
-    return !record.getOccurrence().isEmpty()
-        && (view.find(RecordKind.STACK, alert.getStack()).isPresent()
-            || view.service(alert.getService()).isPresent());
+    if (record.getOccurrence().isEmpty()) return false;
+    return view.service(alert.getService()).isPresent()
+        || failures(DeployHistory.of(view, alert.getStack()).record()).stream()
+            .anyMatch(deploy -> occurrence(deploy).equals(record.getOccurrence()));
+  }
+
+  /** Whether the record is of a stack's deploy, and a later one has taken over a service of it. */
+  static boolean hasFailedAgain(ClusterView view, AlertRecord record) {
+    FailedDeploy first = record.getDeploy();
+    return record.hasDeploy()
+        && failures(DeployHistory.of(view, record.getAlert().getStack()).record()).stream()
+            .filter(later -> later.getNumber() > first.getNumber())
+            .map(later -> reasonsByService(later).keySet())
+            .anyMatch(
+                again ->
+                    first.getServicesCount() == 0 || !disjoint(again, first.getServicesList()));
   }
 
   /**
@@ -82,17 +101,16 @@ final class FailedDeploys {
   static void passOverEnded(Proposal proposal) {
     var deploys = new FailedDeploys(proposal.view(), proposal.now());
     for (StackRecord stack : proposal.view().all(RecordKind.STACK)) {
-      lastFailed(stack)
-          .filter(deploy -> deploys.isOver(stack, deploy))
-          .ifPresent(
-              deploy ->
-                  proposal.put(
-                      RecordKind.ALERT,
-                      AlertRecord.newBuilder()
-                          .setKey(key(stack))
-                          .setOccurrence(occurrence(deploy))
-                          .setAlert(Alert.newBuilder().setStack(stack.getName()).setEnded(true))
-                          .build()));
+      for (DeployRecord deploy : worthTelling(stack)) {
+        if (!deploys.isOver(stack, summarize(deploy))) continue;
+        proposal.put(
+            RecordKind.ALERT,
+            AlertRecord.newBuilder()
+                .setKey(key(stack, deploy))
+                .setOccurrence(occurrence(deploy))
+                .setAlert(Alert.newBuilder().setStack(stack.getName()).setEnded(true))
+                .build());
+      }
     }
   }
 
@@ -101,11 +119,15 @@ final class FailedDeploys {
       if (deploy.getOutcome() == DEPLOY_OUTCOME_UNSPECIFIED)
         deploy.getGoalsList().forEach(goal -> deployingServices.add(goal.getService()));
     }
-    DeployRecord deploy = lastFailed(stack).orElse(null);
-    if (deploy == null) return;
+    worthTelling(stack).forEach(deploy -> checkDeploy(stack, deploy));
+  }
+
+  private void checkDeploy(StackRecord stack, DeployRecord deploy) {
+    String key = key(stack, deploy);
+    FailedDeploy failed = summarize(deploy);
     // A failure is told even if it was mended before the leader looked.
-    Optional<Alert> told = told(key(stack), occurrence(deploy));
-    if (told.isPresent() && (told.get().getEnded() || isOver(stack, deploy))) return;
+    Optional<Alert> told = told(key, occurrence(deploy));
+    if (told.isPresent() && (told.get().getEnded() || isOver(stack, failed))) return;
     Map<String, String> reasons = reasonsByService(deploy);
     for (DeployedService deployed : deploy.getServicesList()) {
       if (reasons.containsKey(deployed.getName())
@@ -113,37 +135,83 @@ final class FailedDeploys {
         failedServices.add(deployed.getName());
     }
     add(
-        key(stack),
+        key,
         occurrence(deploy),
+        Optional.of(failed),
         () -> AlertMessages.deployFailed(view, stack.getName(), deploy, reasons));
   }
 
-  /** A later deploy may be of other services, as that of `docker service update` is. */
-  private boolean isOver(StackRecord stack, DeployRecord failed) {
-    List<DeployRecord> doneSince =
-        stack.getDeploysList().stream()
-            .filter(deploy -> deploy.getNumber() > failed.getNumber())
-            .filter(deploy -> deploy.getOutcome() == DEPLOY_OUTCOME_DONE)
-            .toList();
-    Set<String> services = new HashSet<>(reasonsByService(failed).keySet());
-    if (services.isEmpty()) return !doneSince.isEmpty();
-    doneSince.stream()
-        .flatMap(deploy -> deploy.getServicesList().stream())
-        .filter(DeployedService::getRequested)
-        .forEach(deployed -> services.remove(deployed.getName()));
-    return services.stream()
+  /** An alert does not end just because its deploy has left the history. */
+  private void checkOpenAlert(AlertRecord record) {
+    if (!record.hasDeploy()
+        || record.getAlert().getEnded()
+        || findings.containsKey(record.getKey())) return;
+    view.find(RecordKind.STACK, record.getAlert().getStack())
+        .filter(stack -> !isOver(stack, record.getDeploy()))
+        .ifPresent(stack -> findings.put(record.getKey(), Finding.UNKNOWN));
+  }
+
+  private boolean isOver(StackRecord stack, FailedDeploy failed) {
+    if (failed.getServicesCount() == 0) return endedSince(stack, failed).findAny().isPresent();
+    return outstanding(stack, failed).stream()
         .flatMap(name -> view.liveService(name).stream())
         .allMatch(this::hasRecovered);
   }
 
-  private static Optional<DeployRecord> lastFailed(StackRecord stack) {
-    return stack.getDeploysList().stream()
-        .filter(deploy -> deploy.getOutcome() == DEPLOY_OUTCOME_FAILED)
-        .reduce((older, newer) -> newer);
+  /**
+   * The failed services that no later deploy has mended or failed again. A later one may be of
+   * other services, as that of `docker service update` is.
+   */
+  private static Set<String> outstanding(StackRecord stack, FailedDeploy failed) {
+    Set<String> services = new HashSet<>(failed.getServicesList());
+    for (DeployRecord later : endedSince(stack, failed).toList()) {
+      if (services.isEmpty()) break;
+      if (later.getOutcome() == DEPLOY_OUTCOME_FAILED)
+        services.removeAll(reasonsByService(later).keySet());
+      else
+        later.getServicesList().stream()
+            .filter(DeployedService::getRequested)
+            .forEach(deployed -> services.remove(deployed.getName()));
+    }
+    return services;
   }
 
-  private static String key(StackRecord stack) {
-    return AlertConditions.key(ALERT_KIND_DEPLOY_FAILED, "stack/" + stack.getName());
+  private static Stream<DeployRecord> endedSince(StackRecord stack, FailedDeploy failed) {
+    return stack.getDeploysList().stream()
+        .filter(deploy -> deploy.getNumber() > failed.getNumber())
+        .filter(
+            deploy ->
+                deploy.getOutcome() == DEPLOY_OUTCOME_DONE
+                    || deploy.getOutcome() == DEPLOY_OUTCOME_FAILED);
+  }
+
+  /** The latest failure, and the earlier ones that still answer for a service. */
+  private static List<DeployRecord> worthTelling(StackRecord stack) {
+    List<DeployRecord> failures = failures(stack);
+    return failures.stream()
+        .filter(
+            deploy ->
+                deploy.getNumber() == Iterables.getLast(failures).getNumber()
+                    || !outstanding(stack, summarize(deploy)).isEmpty())
+        .toList();
+  }
+
+  private static List<DeployRecord> failures(StackRecord stack) {
+    return stack.getDeploysList().stream()
+        .filter(deploy -> deploy.getOutcome() == DEPLOY_OUTCOME_FAILED)
+        .toList();
+  }
+
+  private static FailedDeploy summarize(DeployRecord deploy) {
+    return FailedDeploy.newBuilder()
+        .setNumber(deploy.getNumber())
+        .addAllServices(reasonsByService(deploy).keySet())
+        .build();
+  }
+
+  private static String key(StackRecord stack, DeployRecord deploy) {
+    return AlertConditions.key(
+        ALERT_KIND_DEPLOY_FAILED, "stack/" + stack.getName() + "/" + deploy.getNumber());
   }
 
   /** A stack that is removed and deployed again counts from 1 again. */
@@ -160,16 +228,22 @@ final class FailedDeploys {
       String occurrence =
           service.id() + "@" + service.revision() + "/" + service.record().getRestarts();
       if (told(key, occurrence).filter(Alert::getEnded).isPresent()) return;
+      if (isAccepted(service) && rollout.getState() == ROLLOUT_STATE_COMPLETED) return;
       if (rollout.getState() == ROLLOUT_STATE_PAUSED) failedServices.add(service.name());
-      add(key, occurrence, () -> AlertMessages.updateFailed(view, service, rollout));
+      add(
+          key,
+          occurrence,
+          Optional.empty(),
+          () -> AlertMessages.updateFailed(view, service, rollout));
     } else if (rollout.getState() != ROLLOUT_STATE_COMPLETED) {
       deployingServices.add(service.name());
       findings.put(key, Finding.UNKNOWN);
     }
   }
 
-  private void add(String key, String occurrence, Supplier<Alert.Builder> alert) {
-    findings.put(key, new Finding(Optional.of(alert), Duration.ZERO, occurrence));
+  private void add(
+      String key, String occurrence, Optional<FailedDeploy> deploy, Supplier<Alert.Builder> alert) {
+    findings.put(key, new Finding(Optional.of(alert), Duration.ZERO, occurrence, deploy));
   }
 
   private Optional<Alert> told(String key, String occurrence) {
@@ -178,11 +252,15 @@ final class FailedDeploys {
         .map(AlertRecord::getAlert);
   }
 
-  /** A service that rolled itself back runs, but not what was asked for. */
+  private static boolean isAccepted(ServiceView service) {
+    return service.record().getAcceptedRevision() == service.revision();
+  }
+
+  /** A service that rolled itself back runs, but not what was asked for until a user says so. */
   private boolean hasRecovered(ServiceView service) {
     var status = ServiceStatus.of(view, service);
     return service.stopped()
-        || (service.current().getRollback().getFailure().isEmpty()
+        || ((service.current().getRollback().getFailure().isEmpty() || isAccepted(service))
             && status.condition(now).state() == ServiceCondition.State.DONE
             && status.stability(task -> true, now).level() == Stability.Level.STABLE);
   }

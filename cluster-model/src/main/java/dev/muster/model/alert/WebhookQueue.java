@@ -12,19 +12,21 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.AlertRecord;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.WebhookRecord;
 import dev.muster.store.v1.WebhookRecordOrBuilder;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.random.RandomGenerator;
 
 /**
  * Edits one webhook's queue within a proposal. Alerts wait in order, and leave in paced messages.
- * Only one message is out at a time, and it is tried until it is accepted, so an end never
- * overtakes its start.
+ * Only one message is out at a time, and it is tried until it is accepted or refused for good, so
+ * an end never overtakes its start.
  */
 public final class WebhookQueue {
   /**
@@ -32,9 +34,14 @@ public final class WebhookQueue {
    *
    * @param error empty if the receiver accepted the message. It must hold no part of the URL
    * @param retryAfter how long the receiver asked to be left alone
+   * @param refused the receiver objects to the message itself, so to repeat it is unlikely to help
    */
-  public record Attempt(String error, Duration retryAfter) {
+  public record Attempt(String error, Duration retryAfter, boolean refused) {
     public static final Attempt ACCEPTED = new Attempt("", Duration.ZERO);
+
+    public Attempt(String error, Duration retryAfter) {
+      this(error, retryAfter, false);
+    }
 
     public static Attempt failed(String error) {
       return new Attempt(error, Duration.ZERO);
@@ -54,6 +61,7 @@ public final class WebhookQueue {
   private static final Duration GATHER_TIME = Duration.ofSeconds(3);
   private static final Duration MESSAGE_INTERVAL = Duration.ofMinutes(1);
   private static final int BURST = 3;
+  private static final int MAX_REFUSALS = 3;
   private static final Duration FIRST_BACKOFF = Duration.ofSeconds(2);
   private static final Duration MAX_BACKOFF = Duration.ofMinutes(5);
   private static final Duration MAX_RETRY_AFTER = Duration.ofHours(1);
@@ -139,9 +147,12 @@ public final class WebhookQueue {
 
   private Notification takeMessage(RandomGenerator random) {
     Notification.Builder message = newMessage(proposal.view(), random, proposal.now());
+    int limit =
+        webhook.getNextMessageLimit() > 0 ? webhook.getNextMessageLimit() : MAX_MESSAGE_ALERTS;
+    webhook.clearNextMessageLimit();
     int bytes = 0;
     while (webhook.getWaitingCount() > 0
-        && message.getAlertsCount() < MAX_MESSAGE_ALERTS
+        && message.getAlertsCount() < limit
         && bytes < MAX_MESSAGE_BYTES) {
       bytes += webhook.getWaiting(0).getSerializedSize();
       message.addAlerts(webhook.getWaiting(0));
@@ -183,7 +194,7 @@ public final class WebhookQueue {
         "delivered",
         "message %s, with %d started and %d ended"
             .formatted(sent.getId(), sent.getAlertsCount() - ended, ended));
-    webhook.clearSending().clearFailures().clearError().clearNextAttemptTime();
+    webhook.clearSending().clearRefusals().clearFailures().clearError().clearNextAttemptTime();
     webhook.setLastDeliveryTime(proposal.timestamp());
   }
 
@@ -198,7 +209,47 @@ public final class WebhookQueue {
     webhook
         .setFailures(webhook.getFailures() + 1)
         .setError(attempt.error())
-        .setNextAttemptTime(ProtoTimes.timestamp(proposal.now().plus(wait)));
+        .setNextAttemptTime(ProtoTimes.timestamp(proposal.now().plus(wait)))
+        .setRefusals(attempt.refused() ? webhook.getRefusals() + 1 : 0);
+    if (webhook.getRefusals() >= MAX_REFUSALS) withdrawMessage();
+  }
+
+  /** Its alerts go out again in smaller messages, until the one that is refused stands alone. */
+  private void withdrawMessage() {
+    Notification refused = webhook.getSending();
+    // The webhook counts as failing until a message is accepted, but its back-off begins anew.
+    webhook.clearSending().clearRefusals().clearNextAttemptTime().setFailures(1);
+    webhook.setDroppedReported(webhook.getDroppedReported() - refused.getDropped());
+    if (refused.getAlertsCount() <= 1) {
+      refused.getAlertsList().forEach(this::dropRefused);
+      return;
+    }
+    List<Alert> later = List.copyOf(webhook.getWaitingList());
+    webhook.clearWaiting().addAllWaiting(refused.getAlertsList()).addAllWaiting(later);
+    webhook.setNextMessageLimit(refused.getAlertsCount() / 2);
+  }
+
+  /** A start takes its end with it, whether that is queued or yet to come. */
+  private void dropRefused(Alert alert) {
+    recordEvent("dropped", alert.getSummary() + ": " + webhook.getError());
+    List<Alert> others =
+        webhook.getWaitingList().stream()
+            .filter(one -> !one.getId().equals(alert.getId()))
+            .toList();
+    webhook.clearWaiting().addAllWaiting(others).setDropped(webhook.getDropped() + 1);
+    for (AlertRecord record : proposal.all(RecordKind.ALERT)) {
+      if (!record.getAlert().getId().equals(alert.getId()) || record.getAlert().getEnded())
+        continue;
+      List<String> told =
+          record.getToldWebhooksList().stream().filter(other -> !other.equals(id())).toList();
+      proposal.put(
+          RecordKind.ALERT,
+          record.toBuilder()
+              .clearToldWebhooks()
+              .addAllToldWebhooks(told)
+              .addRefusingWebhooks(id())
+              .build());
+    }
   }
 
   private void recordEvent(String action, String message) {

@@ -25,6 +25,7 @@ import dev.muster.trust.Pem;
 import java.security.GeneralSecurityException;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.random.RandomGenerator;
@@ -59,6 +60,7 @@ public final class Webhooks {
             .setWithOutput(request.getWithOutput())
             .setTrustedCertificates(trustedCertificates(request))
             .clearFailures()
+            .clearRefusals()
             .clearError()
             .clearNextAttemptTime();
     if (!request.getWithOutput()) {
@@ -67,6 +69,7 @@ public final class Webhooks {
         webhook.getSendingBuilder().getAlertsBuilderList().forEach(Alert.Builder::clearOutput);
     }
     if (proposal.all(RecordKind.WEBHOOK).isEmpty()) FailedDeploys.passOverEnded(proposal);
+    offerRefusedAgain(proposal, webhook.getId());
     proposal.put(RecordKind.WEBHOOK, webhook.build());
     proposal.put(
         RecordKind.CONTENT,
@@ -74,6 +77,17 @@ public final class Webhooks {
     proposal.record(
         EventBuilders.of(EVENT_KIND_WEBHOOK, known.isPresent() ? "replaced" : "added", name));
     return describe(webhook.build());
+  }
+
+  /** A receiver may take, in another format or at another URL, the open alerts that it refused. */
+  private static void offerRefusedAgain(Proposal proposal, String id) {
+    for (AlertRecord alert : proposal.all(RecordKind.ALERT)) {
+      List<String> refusing = new ArrayList<>(alert.getRefusingWebhooksList());
+      if (refusing.remove(id))
+        proposal.put(
+            RecordKind.ALERT,
+            alert.toBuilder().clearRefusingWebhooks().addAllRefusingWebhooks(refusing).build());
+    }
   }
 
   /** Drops its queue too. Alerts are kept only while some webhook can be told of them. */
@@ -91,7 +105,10 @@ public final class Webhooks {
 
   /** The receiver has accepted a test, so its queue need not wait out the back-off. */
   public static Webhook onTested(Proposal proposal, String name) {
-    WebhookRecord webhook = get(proposal.view(), name).toBuilder().clearNextAttemptTime().build();
+    WebhookRecord.Builder tested = get(proposal.view(), name).toBuilder().clearNextAttemptTime();
+    // After a refused alert was dropped, no message may be left whose delivery would clear these.
+    if (WebhookQueue.size(tested) == 0) tested.clearFailures().clearError();
+    WebhookRecord webhook = tested.build();
     proposal.put(RecordKind.WEBHOOK, webhook);
     proposal.record(EventBuilders.of(EVENT_KIND_WEBHOOK, "tested", name));
     return describe(webhook);

@@ -82,8 +82,9 @@ public final class DeployHistoryRecorder {
   /** Completes the deploy from its goals. Returns its number, or zero if it changes nothing. */
   @CanIgnoreReturnValue
   private static long append(Proposal proposal, String name, DeployRecord.Builder deploy) {
-    if (name.isEmpty()) return 0;
     List<String> services = deploy.getGoalsList().stream().map(Goal::getService).toList();
+    services.forEach(service -> acceptRollback(proposal, service));
+    if (name.isEmpty()) return 0;
     DeployRecord previous = last(history(proposal, name));
     boolean continues = continuesDeploy(proposal, previous, deploy.getConnection(), services);
     // Docker clients scale with the same call that they deploy with, so scaling alone is no deploy.
@@ -116,6 +117,20 @@ public final class DeployHistoryRecorder {
       stack.removeDeploys(0);
     proposal.put(RecordKind.STACK, stack.build());
     return number;
+  }
+
+  /**
+   * To ask for what an automatic rollback has brought back changes nothing, and so is no deploy. It
+   * still settles the failure.
+   */
+  private static void acceptRollback(Proposal proposal, String name) {
+    ServiceView before = proposal.view().liveService(name).orElse(null);
+    if (before == null || before.current().getRollback().getFailure().isEmpty()) return;
+    ServiceView after = proposal.service(name);
+    if (after.revision() == before.revision() && after.replicas() == before.replicas())
+      proposal.put(
+          RecordKind.SERVICE,
+          after.record().toBuilder().setAcceptedRevision(after.revision()).build());
   }
 
   private static DeployRecord.Builder begin(

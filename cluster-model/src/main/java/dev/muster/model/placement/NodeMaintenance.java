@@ -29,6 +29,9 @@ public final class NodeMaintenance {
   /** Why such a node takes no task. */
   public static final String REJECTION = "it is in maintenance";
 
+  /** A maintenance that lasts longer needs a person. MusterMaintenanceOverdue has the same time. */
+  public static final Duration OVERDUE_AFTER = Duration.ofHours(1);
+
   // A node that has just booted may need a moment before it can take tasks.
   private static final Duration RETURN_PERIOD = Duration.ofMinutes(1);
 
@@ -37,6 +40,11 @@ public final class NodeMaintenance {
   /** Whether the node may be silent without being a problem: it is in maintenance, and is empty. */
   public static boolean expectsSilence(ClusterView view, NodeView node) {
     return node.inMaintenance() && remainingTasks(view, node).isEmpty();
+  }
+
+  public static boolean isOverdue(NodeView node, Instant now) {
+    Instant start = ProtoTimes.instant(node.record().getMaintenance().getStartTime());
+    return node.inMaintenance() && !now.isBefore(start.plus(OVERDUE_AFTER));
   }
 
   /** The tasks that have, or may yet get, a container on the node. */

@@ -94,11 +94,22 @@ public final class RunHistory {
         .ifPresent(
             run -> problems.add(problem(CAUSE_RUN_FAILED, run.getTask(), run, run.getEndTime())));
     Run last = runs.isEmpty() ? Run.getDefaultInstance() : runs.get(runs.size() - 1);
-    if (last.getState() == RUN_STATE_MISSED || last.getState() == RUN_STATE_SKIPPED) {
-      String due = "due at " + ProtoTimes.instant(last.getDueTime());
-      problems.add(problem(CAUSE_RUN_MISSED, due, last, last.getDueTime()));
-    }
+    if (last.getState() == RUN_STATE_MISSED || last.getState() == RUN_STATE_SKIPPED)
+      problems.add(omission(last));
     return problems;
+  }
+
+  /** The last due time that was missed, whether or not a run has started since. */
+  public static Optional<ServiceProblem> latestMiss(ScheduleRecord schedule) {
+    return schedule.getOmittedList().stream()
+        .filter(run -> run.getState() == RUN_STATE_MISSED)
+        .reduce((older, newer) -> newer)
+        .map(RunHistory::omission);
+  }
+
+  private static ServiceProblem omission(Run run) {
+    String due = "due at " + ProtoTimes.instant(run.getDueTime());
+    return problem(CAUSE_RUN_MISSED, due, run, run.getDueTime());
   }
 
   static Schedule describe(

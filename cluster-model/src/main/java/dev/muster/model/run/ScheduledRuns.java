@@ -257,6 +257,7 @@ public final class ScheduledRuns {
 
   private void omit(Instant due, RunState how, String reason) {
     if (state.getOmittedCount() >= OMISSIONS_KEPT) state.removeOmitted(0);
+    if (how == RUN_STATE_MISSED) state.setLastMissTime(proposal.timestamp());
     Timestamp time = ProtoTimes.timestamp(due);
     state
         .addOmittedBuilder()

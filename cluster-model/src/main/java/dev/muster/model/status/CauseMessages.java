@@ -41,6 +41,9 @@ import dev.muster.rules.MusterLabels;
 
 /** The user-facing summary and remedy for each cause of a problem. */
 public final class CauseMessages {
+  /** The part of an advice that holds only where the container's output is shown with it. */
+  public static final String READ_OUTPUT_HERE = "Read its last output here. ";
+
   private CauseMessages() {}
 
   public static String summary(Problem problem) {
@@ -172,7 +175,7 @@ public final class CauseMessages {
           case CAUSE_STOPPED -> "`muster start " + service + "` starts it again.";
           case CAUSE_DISK_FULL -> "Free space in the engine's data folder on the node.";
           case CAUSE_START_FAILED -> "Check the service's command, mounts and networks.";
-          case CAUSE_EXITED -> "Read its last output here. `muster logs " + service + "` has more.";
+          case CAUSE_EXITED -> READ_OUTPUT_HERE + "`muster logs " + service + "` has more.";
           case CAUSE_OUT_OF_MEMORY -> "Give the service more memory, or make it need less.";
           case CAUSE_UNHEALTHY ->
               "Check the health check and its start_period, and read `muster logs "

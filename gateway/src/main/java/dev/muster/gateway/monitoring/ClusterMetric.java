@@ -41,7 +41,8 @@ enum ClusterMetric {
   BACKUP_LAST_TIMESTAMP_SECONDS("When the latest scheduled backup was taken"),
   WEBHOOK_FAILING("1 while the latest attempt to deliver to a webhook has failed"),
   WEBHOOK_QUEUED_ALERTS("Starts and ends of alerts that a webhook has yet to accept"),
-  WEBHOOK_DROPPED_ALERTS("Alerts that a webhook was never told, because its queue was full"),
+  WEBHOOK_DROPPED_ALERTS(
+      "Alerts that a webhook was never told, because its queue was full or they were refused"),
   POOL_USED("Automatic ports, subnets or addresses that are taken"),
   POOL_SIZE("Automatic ports, subnets or addresses in all");
 

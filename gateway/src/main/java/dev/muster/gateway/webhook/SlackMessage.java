@@ -37,7 +37,10 @@ final class SlackMessage {
     for (List<Alert> part : Lists.partition(rest, 2 * MAX_DETAILED))
       blocks.add(section(titles(part)));
     if (message.getDropped() > 0)
-      blocks.add(section(message.getDropped() + " more came and went while the queue was full."));
+      blocks.add(
+          section(
+              message.getDropped()
+                  + " more were dropped, as the queue was full or they were refused."));
     String footer = "Muster cluster " + message.getCluster() + ", message " + message.getId();
     blocks.add(JsonObject.of("type", "context", "elements", JsonArray.of(plainText(footer))));
     // The text is for push notifications, and for receivers that know no blocks.

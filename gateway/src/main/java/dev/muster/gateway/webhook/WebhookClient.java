@@ -33,6 +33,7 @@ import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
 import java.util.Base64;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import javax.net.ssl.SSLException;
@@ -42,6 +43,9 @@ import javax.net.ssl.SSLException;
  * are its own words, since a library's message or a receiver's answer may quote the URL.
  */
 final class WebhookClient {
+  // Bad Request, Content Too Large and Unprocessable Content. Other errors are not the message's.
+  private static final Set<Integer> REFUSALS = Set.of(400, 413, 422);
+
   private final Vertx vertx;
   private final Duration deadline;
 
@@ -103,7 +107,8 @@ final class WebhookClient {
     String error = "it answered " + HttpResponseStatus.valueOf(response.statusCode());
     return new Attempt(
         kind == HttpStatusClass.REDIRECTION ? error + ", and redirects are not followed" : error,
-        retryAfter(requireNonNullElse(response.getHeader("Retry-After"), "").strip()));
+        retryAfter(requireNonNullElse(response.getHeader("Retry-After"), "").strip()),
+        REFUSALS.contains(response.statusCode()));
   }
 
   /** The header is a number of seconds, or a date. */

@@ -29,6 +29,7 @@ import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Deliveries to receivers on loopback. */
@@ -81,6 +82,14 @@ class WebhookClientTest {
     assertThat(refusal("Fri, 01 Jan 2100 00:00:00 GMT").retryAfter())
         .isGreaterThan(Duration.ofDays(1));
     assertThat(refusal("soon").retryAfter()).isZero();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"400,true", "413,true", "422,true", "401,false", "404,false", "500,false"})
+  void onlySomeAnswersRefuseTheMessageItself(int status, boolean refused) {
+    int port = listen(response -> response.setStatusCode(status).end());
+
+    assertThat(post(port).refused()).isEqualTo(refused);
   }
 
   @Test
