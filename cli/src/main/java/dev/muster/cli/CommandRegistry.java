@@ -61,6 +61,7 @@ final class CommandRegistry {
           new Entry(OBSERVE, "cp", "dev.muster.cli.copy.CpCommand"),
           new Entry(OBSERVE, "events", "dev.muster.cli.query.EventsCommand"),
           new Entry(RESOURCES, "network", "dev.muster.cli.cluster.NetworkCommand"),
+          new Entry(RESOURCES, "volume", "dev.muster.cli.volume.VolumeCommand"),
           new Entry(RESOURCES, "secret", "dev.muster.cli.cluster.SecretAndConfigCommands$Secret"),
           new Entry(RESOURCES, "config", "dev.muster.cli.cluster.SecretAndConfigCommands$Config"),
           new Entry(RESOURCES, "registry", "dev.muster.cli.registry.RegistryCommand"),

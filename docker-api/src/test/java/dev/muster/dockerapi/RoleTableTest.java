@@ -103,6 +103,12 @@ class RoleTableTest {
       CREATE_NETWORK      -   {"name":"$_default"}
       LIST_NETWORKS       rd  {}
       REMOVE_NETWORK      -   {"name":"$_default"}
+      LIST_VOLUMES        r   {}
+      REMOVE_VOLUME       -   {"name":"$_data"}
+      EXPORT_VOLUME       -   {"name":"$_data"}
+      IMPORT_VOLUME       -   {"start":{"name":"$_data","node":"none"}}
+      MOVE_VOLUMES        -   {"service":"$_web","slot":1,"node":"none"}
+      CANCEL_VOLUME_MOVE  -   {"service":"$_web","slot":1}
       SET_SECRET          -   {"name":"$_key"}
       LIST_SECRETS        rd  {}
       REMOVE_SECRET       -   {"name":"$_key?"}

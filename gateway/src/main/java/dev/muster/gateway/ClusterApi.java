@@ -11,6 +11,8 @@ import com.google.protobuf.Message;
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.AddWebhookRequest;
 import dev.muster.api.v1.AdmitNodeRequest;
+import dev.muster.api.v1.CancelVolumeMoveRequest;
+import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.CreateBackupRequest;
 import dev.muster.api.v1.CreateCredentialRequest;
@@ -20,6 +22,7 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.DiffDeploysRequest;
 import dev.muster.api.v1.EndMaintenanceRequest;
 import dev.muster.api.v1.ExecRequest;
+import dev.muster.api.v1.ExportVolumeRequest;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.GetAuthorityRequest;
 import dev.muster.api.v1.GetBackupScheduleRequest;
@@ -29,6 +32,7 @@ import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.GetOwnCredentialRequest;
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.GetSwarmEngineRequest;
+import dev.muster.api.v1.ImportVolumeRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.ListCredentialsRequest;
 import dev.muster.api.v1.ListDeploysRequest;
@@ -42,6 +46,8 @@ import dev.muster.api.v1.ListSchedulesRequest;
 import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListWebhooksRequest;
+import dev.muster.api.v1.ListVolumesRequest;
+import dev.muster.api.v1.MoveVolumesRequest;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.NetworkSpec;
@@ -56,6 +62,7 @@ import dev.muster.api.v1.RemoveRegistryRequest;
 import dev.muster.api.v1.RemoveServiceRequest;
 import dev.muster.api.v1.RemoveStackRequest;
 import dev.muster.api.v1.RemoveWebhookRequest;
+import dev.muster.api.v1.RemoveVolumeRequest;
 import dev.muster.api.v1.RestartServiceRequest;
 import dev.muster.api.v1.ResumeScheduleRequest;
 import dev.muster.api.v1.RevokeCredentialRequest;
@@ -87,6 +94,7 @@ import dev.muster.gateway.authority.AuthorityHandler;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.webhook.WebhookHandler;
+import dev.muster.gateway.volumes.VolumeHandler;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.access.DeployerScopeChanges;
 import dev.muster.model.access.UserCertificateChecker;
@@ -111,6 +119,7 @@ import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
+import dev.muster.model.volume.VolumeMovePlanner;
 import dev.muster.rest.ApiRoute;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
@@ -141,6 +150,7 @@ final class ClusterApi implements Api {
   private final WebhookHandler webhooks;
   private final SwarmEngineQuery swarmEngines;
   private final StatsCollector stats;
+  private final VolumeHandler volumes;
   private final ClusterQueries queries;
   private final ChangeContext context;
 
@@ -169,11 +179,16 @@ final class ClusterApi implements Api {
     webhooks = new WebhookHandler(vertx, replica, commits, context);
     swarmEngines = agents.swarmEngines();
     stats = agents.stats();
+    volumes = new VolumeHandler(vertx, view, commits, agents.volumes(), context.random());
     queries = new ClusterQueries(view);
   }
 
   AuthorityHandler authority() {
     return authority;
+  }
+
+  VolumeHandler volumes() {
+    return volumes;
   }
 
   RefusedCommandLog refusedCommands() {
@@ -270,7 +285,7 @@ final class ClusterApi implements Api {
               (caller, request) -> joins.createToken(caller.name(), request));
       case GET_NODE ->
           read(GetNodeRequest.getDefaultInstance(), get -> queries.node(get.getNode()));
-      case UPDATE_NODE -> unary(UpdateNodeRequest.getDefaultInstance(), roles::updateNode);
+      case UPDATE_NODE -> unary(UpdateNodeRequest.getDefaultInstance(), this::updateNode);
       case REMOVE_NODE ->
           commit(
               RemoveNodeRequest.getDefaultInstance(),
@@ -300,6 +315,21 @@ final class ClusterApi implements Api {
               get -> EncryptionMessages.status(view, view.networkSettings()));
       case UPDATE_NETWORK_SETTINGS ->
           commit(NetworkSettings.getDefaultInstance(), NetworkSettingsChanges::update);
+      case LIST_VOLUMES ->
+          unary(
+              ListVolumesRequest.getDefaultInstance(), (caller, request) -> volumes.list(request));
+      case REMOVE_VOLUME -> unary(RemoveVolumeRequest.getDefaultInstance(), volumes::remove);
+      case EXPORT_VOLUME -> streaming(ExportVolumeRequest.getDefaultInstance(), volumes::export);
+      case IMPORT_VOLUME ->
+          bidirectional(ImportVolumeRequest.getDefaultInstance(), volumes::importArchive);
+      case MOVE_VOLUMES ->
+          commit(
+              MoveVolumesRequest.getDefaultInstance(),
+              (proposal, request) -> moves(proposal).move(request));
+      case CANCEL_VOLUME_MOVE ->
+          commit(
+              CancelVolumeMoveRequest.getDefaultInstance(),
+              (proposal, request) -> moves(proposal).cancel(request));
       case SET_SECRET -> setFile(FILE_KIND_SECRET);
       case LIST_SECRETS -> listFiles(FILE_KIND_SECRET);
       case REMOVE_SECRET -> removeFile(FILE_KIND_SECRET);
@@ -371,6 +401,16 @@ final class ClusterApi implements Api {
         .flatMap(BackupSchedules::warning)
         .ifPresent(cluster::addWarnings);
     return cluster.addAllWarnings(Webhooks.warnings(view)).build();
+  }
+
+  private Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
+    return request.getMoveData()
+        ? commits.submit(caller.name(), proposal -> moves(proposal).drain(request))
+        : roles.updateNode(caller, request);
+  }
+
+  private VolumeMovePlanner moves(Proposal proposal) {
+    return new VolumeMovePlanner(proposal, context.random());
   }
 
   private ApiHandler setFile(FileKind kind) {

@@ -22,6 +22,7 @@ import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.ApiServer.ExtensionHandler;
 import dev.muster.gateway.server.ApiServer.RequestGate;
 import dev.muster.gateway.server.RevocationEnforcer;
+import dev.muster.gateway.volumes.VolumeSupervisor;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DependantCanceller;
@@ -152,6 +153,8 @@ public final class Gateway extends VerticleBase {
     var revocations =
         new RevocationEnforcer(vertx, shown -> users.rejectionReason(shown, Instant.now()));
     var api = new ClusterApi(vertx, replica, commits, agents, joins, commands, scheduler);
+    new VolumeSupervisor(vertx, view, commits, leader, agents, api.volumes().heldLocks())
+        .schedule();
     keepSwept(replica, leader, commits, SecretAndConfigChanges::sweep, RecordKind.FILE);
     keepSwept(
         replica,

@@ -25,6 +25,7 @@ import dev.muster.agent.tasks.LogArchive;
 import dev.muster.agent.tasks.NodeDrivers;
 import dev.muster.agent.tasks.NodeWorkloadManager;
 import dev.muster.agent.tasks.TaskSecretAndConfigFiles;
+import dev.muster.agent.volumes.VolumeTransfers;
 import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.KeyFolder;
@@ -211,8 +212,7 @@ public final class Agent extends VerticleBase {
             config.folder(),
             new KeyFolder(config.tlsFolder()),
             unsupportedReason);
-    return new NodeDrivers(
-        config.address(),
+    var engine =
         new DockerEngine(
             context,
             connection,
@@ -221,7 +221,10 @@ public final class Agent extends VerticleBase {
             apiSocket,
             UnnamedVolumeNamer.read(config.folder()),
             config.folder(),
-            kernel::labelBridge),
+            kernel::labelBridge);
+    return new NodeDrivers(
+        config.address(),
+        engine,
         onTaskChanged ->
             ImageManager.create(
                 context,
@@ -234,6 +237,7 @@ public final class Agent extends VerticleBase {
                 metrics.registry(),
                 onTaskChanged),
         transfers,
+        new VolumeTransfers(context, engine.volumeAdmin(), identity.cluster())::serve,
         (onChange, onTaskDrained) -> new IngressProxy(context, onChange, onTaskDrained),
         new DataPlaneController.KernelConfig(
             kernel, wireGuard, unsupportedReason, config.kernelIngress(), config.folder()),

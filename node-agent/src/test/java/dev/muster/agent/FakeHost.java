@@ -55,6 +55,7 @@ final class FakeHost {
         engine.on(context),
         onChange -> new Pulls(),
         new ImageTransfers(context, assertDoesNotThrow(() -> ShippedImageStore.open(folder))),
+        stream -> Future.failedFuture("it is a fake"),
         (onChange, onDrained) -> {
           announceDrained = task -> context.runOnContext(turn -> onDrained.accept(task));
           return new Routes();

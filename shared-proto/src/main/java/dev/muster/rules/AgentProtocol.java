@@ -27,6 +27,8 @@ public final class AgentProtocol {
     RUNS(2),
     /** It stores shipped images, and pulls no image whose pin forbids that. */
     SHIPPED_IMAGES(2),
+    /** It lists, removes, sends and receives volumes. */
+    VOLUME_TRANSFERS(2),
     /** It describes Swarm's containers, and takes over their ports and unnamed volumes. */
     HANDOVERS(2),
     /** It copies files to and from a task. */

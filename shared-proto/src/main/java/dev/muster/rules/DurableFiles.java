@@ -31,9 +31,9 @@ public final class DurableFiles {
     sync(folder);
   }
 
-  /** Flushes the folder, so that files created or renamed in it survive a crash. */
-  public static void sync(Path folder) throws IOException {
-    try (var channel = FileChannel.open(folder)) {
+  /** Flushes a file, or a folder so that the files created or renamed in it survive a crash. */
+  public static void sync(Path path) throws IOException {
+    try (var channel = FileChannel.open(path)) {
       channel.force(true);
     }
   }

@@ -7,6 +7,7 @@ import dev.muster.api.v1.LayerChunk;
 import dev.muster.api.v1.SendImageRequest;
 import dev.muster.api.v1.SendImageResponse;
 import dev.muster.protocol.v1.ImageTransferMessage;
+import dev.muster.protocol.v1.VolumeMessage;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ShippedImages;
 import io.vertx.core.Context;
@@ -22,9 +23,9 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * One end of an image's transfer. Every read and write completes: it fails once the stream is
- * closed, has stalled, or brings the other end's failure. Use it on one context, and always close
- * it.
+ * One end of a transfer of an image or a volume. Every read and write completes: it fails once the
+ * stream is closed, has stalled, or brings the other end's failure. Use it on one context, and
+ * always close it.
  */
 public final class ImageTransferStream {
   /** Long, because a client exports its image, and a node checks a layer, between two messages. */
@@ -75,6 +76,10 @@ public final class ImageTransferStream {
 
   public Future<Void> write(SendImageResponse.Builder message) {
     return write(ImageTransferMessage.newBuilder().setFromReceiver(message));
+  }
+
+  public Future<Void> write(VolumeMessage.Builder message) {
+    return write(ImageTransferMessage.newBuilder().setVolume(message));
   }
 
   /** Reads the next piece of a layer, and fails on any other message. */

@@ -28,7 +28,7 @@ final class EngineInvariants {
   private static final long RESTART_PATIENCE = 30_000;
 
   private final Simulation sim;
-  private final Map<String, SimHost> dataHosts = new HashMap<>();
+  private final Map<String, SimContainer> lastWriters = new HashMap<>();
 
   EngineInvariants(Simulation sim) {
     this.sim = sim;
@@ -42,11 +42,6 @@ final class EngineInvariants {
     A_TASK_ONLY_MOVES_FORWARD.require(
         task.get().getDesired() != DESIRED_STATE_PREPARE, "%s starts before its turn", box);
     if (task.get().getRun().hasPreStart()) sim.trace.note("engine", "starts a pre_start step", box);
-    if (guardsData(box)) {
-      SimHost home = dataHosts.computeIfAbsent(box.memberNumber(), memberNumber -> host);
-      DATA_IS_NOT_LEFT_BEHIND.require(
-          home == host, "%s starts on %s, and its data is on %s", box, host.id, home.id);
-    }
     long memory = memory(box);
     for (SimHost place : sim.members()) {
       for (SimContainer other : place.engine.boxes.values()) {
@@ -57,6 +52,18 @@ final class EngineInvariants {
     }
     NOTHING_IS_GIVEN_OUT_TWICE.require(
         memory <= SimHost.MEMORY, "%s overbooks the memory of %s", box, host.id);
+    if (guardsData(box)) requireNewestData(host, box);
+  }
+
+  private void requireNewestData(SimHost host, SimContainer box) {
+    SimContainer last = lastWriters.put(box.memberNumber(), box);
+    if (last == null) return;
+    DATA_IS_NOT_LEFT_BEHIND.require(
+        host.engine.data.read(box.template.getTask().getMounts(0).getSource()).contains(last.id),
+        "%s starts on data that is older than that of %s",
+        box,
+        last);
+    if (!last.id.startsWith(host.id + "-")) sim.trace.note(host.id, "starts on moved data", box);
   }
 
   /**

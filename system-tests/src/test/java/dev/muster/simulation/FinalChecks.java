@@ -6,12 +6,14 @@ import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.Outcome.OUTCOME_CANARY;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
+import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_WAITING;
 import static dev.muster.simulation.InvariantViolation.Promise.NOTHING_OUTLIVES_ITS_OWNER;
 import static dev.muster.simulation.InvariantViolation.Promise.THE_CLUSTER_CONVERGES;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.ServiceProgress;
+import dev.muster.api.v1.VolumeMove;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.view.ClusterView;
@@ -20,6 +22,8 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.VolumeMoves;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.protocol.v1.Assignments;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -63,6 +67,7 @@ final class FinalChecks {
   void run() {
 
     requireDone(SimUsers::hangUp);
+    requireMovesToEnd();
     // The last sweep. From here on, wake-ups alone must do.
     sweep();
     switch (sim.dice.between(0, 2)) {
@@ -80,6 +85,18 @@ final class FinalChecks {
     sim.time.pass(Duration.ofSeconds(10));
     sim.webhook.requireAllToldAndRemove();
     requireNothingLeft();
+  }
+
+  /** A move may wait for ever only while its tasks still run, and says for what. */
+  private void requireMovesToEnd() {
+    sim.time.runUntil(() -> VolumesView.of(truth).activeMoves().isEmpty(), WAIT.multipliedBy(2));
+    for (VolumeMove move : VolumesView.of(truth).activeMoves()) {
+      THE_CLUSTER_CONVERGES.require(
+          move.getStage() == VOLUME_MOVE_STAGE_WAITING && !move.getMessage().isEmpty(),
+          "%s",
+          VolumeMoves.describe(move));
+      send(sim.users.cancelMove(move.getSlots(0).getService(), move.getSlots(0).getSlot()));
+    }
   }
 
   private void requireDoneOrExplained(String stack) {

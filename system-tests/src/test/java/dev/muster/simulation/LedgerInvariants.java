@@ -16,6 +16,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.Batch;
@@ -122,6 +123,7 @@ final class LedgerInvariants {
         && box.behaviour == SimContainer.Behaviour.SOUND
         && box.inspect().attempt() == 1
         && task.record().getMoveTo().isEmpty()
+        && VolumesView.of(truth).activeMove(task.service(), task.slot()).isEmpty()
         && service.filter(found -> found.upToDate(task)).isPresent()
         && !ServiceSlots.of(truth, service.get()).isSurplus(task)
         && truth.replicasOf(service.get().name()).stream()

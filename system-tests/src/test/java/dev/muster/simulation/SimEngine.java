@@ -29,6 +29,7 @@ final class SimEngine {
   final Map<String, SimContainer> boxes = new LinkedHashMap<>();
 
   final Set<String> volumes = new TreeSet<>();
+  final SimVolumes data = new SimVolumes(this);
   final Set<String> images = new HashSet<>();
 
   /** How many containers it has started, by task id. */
@@ -111,6 +112,7 @@ final class SimEngine {
     SimContainer box = found.get();
     if (box.state != ObservedContainer.State.CREATED) return Optional.empty();
     sim.enginePromises.starting(host, box);
+    data.write(box);
     box.startTime = sim.time.now();
     starts.merge(taskId, 1, Integer::sum);
     boolean checked =

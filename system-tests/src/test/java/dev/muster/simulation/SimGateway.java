@@ -71,6 +71,7 @@ final class SimGateway {
     life.every(TIMING.tick().toMillis(), this::checkDeploys);
     Notifier notifier = sim.webhook.notifierOf(this, () -> leading);
     life.every(Notifier.INTERVAL.toMillis(), notifier::tick);
+    life.every(TIMING.tick().toMillis(), new SimVolumeMover(sim, this)::look);
   }
 
   /** Whether it would accept a connection. */

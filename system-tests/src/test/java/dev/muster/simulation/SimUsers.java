@@ -8,10 +8,12 @@ import static dev.muster.simulation.InvariantViolation.Promise.THE_SAME_INPUT_CH
 
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.Availability;
+import dev.muster.api.v1.CancelVolumeMoveRequest;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.EndMaintenanceRequest;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.MoveVolumesRequest;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
@@ -35,6 +37,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.VolumeMovePlanner;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.Subnet;
@@ -94,6 +97,39 @@ final class SimUsers {
     } else {
       changeService(found.get());
     }
+  }
+
+  void moveData() {
+    String service = ObjectNames.scoped(dice.any(stacks), "db");
+    String node = dice.any(sim.hosts).id;
+    int slot = dice.any(1, 1, 1, 2);
+    if (dice.oneIn(4)) {
+      SimHost drained = dice.any(sim.hosts);
+      drained.disturbed = true;
+      var drain =
+          UpdateNodeRequest.newBuilder()
+              .setNode(drained.id)
+              .setAvailability(AVAILABILITY_DRAIN)
+              .setMoveData(true)
+              .build();
+      send(
+          "drains with data",
+          drained.id,
+          proposal -> new VolumeMovePlanner(proposal, dice.random).drain(drain));
+    } else {
+      var move =
+          MoveVolumesRequest.newBuilder().setService(service).setSlot(slot).setNode(node).build();
+      send("moves data", move, proposal -> new VolumeMovePlanner(proposal, dice.random).move(move));
+    }
+    if (dice.oneIn(5))
+      sim.time.after(
+          dice.between(1, 10_000),
+          () -> send("cancels a move", service, cancelMove(service, slot)));
+  }
+
+  Function<Proposal, ChangeResponse> cancelMove(String service, int slot) {
+    var request = CancelVolumeMoveRequest.newBuilder().setService(service).setSlot(slot).build();
+    return proposal -> new VolumeMovePlanner(proposal, dice.random).cancel(request);
   }
 
   /** Makes the change through some gateway. Neither function is called if that one dies. */

@@ -19,6 +19,7 @@ import java.util.function.Consumer;
 final class Simulation {
   private static final int COMMANDS = 8;
   private static final int FAULTS = 10;
+  private static final int DATA_MOVES = 4;
   private static final int STORM_MILLIS = 80_000;
   private static final Duration LATE_MESSAGES = Duration.ofSeconds(25);
 
@@ -53,6 +54,7 @@ final class Simulation {
     users.sendAnything();
     for (int i = 1; i < COMMANDS; i++)
       time.after(dice.between(0, STORM_MILLIS), users::sendAnything);
+    for (int i = 0; i < DATA_MOVES; i++) time.after(dice.between(0, STORM_MILLIS), users::moveData);
     for (int i = 0; i < FAULTS; i++) time.after(dice.between(0, STORM_MILLIS), faults::strike);
     time.pass(Duration.ofMillis(STORM_MILLIS + dice.between(0, 20_000)));
     dice.setRough(false);

@@ -35,6 +35,7 @@ class SimulationTest {
             "is dismissed",
             "runs a command",
             "is told that a reboot is safe",
+            "starts on moved data",
             "starts a scheduled run",
             "hears of ALERT_KIND_DEPLOY_FAILED",
             "hears of ALERT_KIND_NODE_LOST",

@@ -1,12 +1,9 @@
 package dev.muster.cli.change;
 
-import static dev.muster.cli.CommandException.usageError;
-
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.cli.client.SlotName;
 import dev.muster.rest.ApiRoute;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -18,8 +15,6 @@ import picocli.CommandLine.Parameters;
     },
     footer = {"  muster abandon shop_db.1"})
 final class AbandonCommand extends BaseChangeCommand {
-  private static final Pattern SLOT = Pattern.compile("(.+)\\.([1-9]\\d{0,8})");
-
   @Parameters(
       paramLabel = "SERVICE.SLOT",
       description = "The service's whole name, and the slot's number.")
@@ -27,13 +22,9 @@ final class AbandonCommand extends BaseChangeCommand {
 
   @Override
   protected ChangeResponse change() {
-    Matcher parts = SLOT.matcher(slot);
-    if (!parts.matches()) throw usageError("expected a slot such as shop_db.1, not '" + slot + "'");
+    SlotName name = SlotName.parse(slot);
     var request =
-        AbandonSlotRequest.newBuilder()
-            .setService(parts.group(1))
-            .setSlot(Integer.parseInt(parts.group(2)))
-            .build();
+        AbandonSlotRequest.newBuilder().setService(name.service()).setSlot(name.number()).build();
     return submit(ApiRoute.ABANDON_SLOT, request);
   }
 }

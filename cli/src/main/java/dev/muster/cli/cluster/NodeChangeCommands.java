@@ -16,6 +16,7 @@ import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.cli.change.BaseChangeCommand;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
+import dev.muster.cli.format.ChangeFormatter;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
@@ -49,7 +50,8 @@ final class NodeChangeCommands {
 
     @Override
     protected final List<String> describe(ChangeResponse change) {
-      return Stream.concat(Stream.of(node + ": " + summary), describeMoves(change)).toList();
+      return Stream.concat(Stream.of(node + ": " + summary), ChangeFormatter.details(change))
+          .toList();
     }
   }
 
@@ -113,15 +115,21 @@ final class NodeChangeCommands {
         "Move every task off a node, starting each replacement first where that is safe.",
         "Undo it with `muster node update --availability active`."
       },
-      footer = "  muster node drain web2")
+      footer = {"  muster node drain web2", "  muster node drain --move-data web2"})
   static final class Drain extends SingleNodeCommand {
+    @Option(
+        names = "--move-data",
+        description = "Move the tasks' volumes too, as `muster volume move` does.")
+    private boolean moveData;
+
     Drain() {
       super("draining");
     }
 
     @Override
     protected ChangeResponse change() {
-      return update(UpdateNodeRequest.newBuilder().setAvailability(AVAILABILITY_DRAIN));
+      return update(
+          UpdateNodeRequest.newBuilder().setAvailability(AVAILABILITY_DRAIN).setMoveData(moveData));
     }
   }
 
@@ -204,7 +212,7 @@ final class NodeChangeCommands {
     protected List<String> describe(ChangeResponse change) {
       return change.getChangesCount() == 0
           ? List.of("nothing to move")
-          : describeMoves(change).toList();
+          : ChangeFormatter.details(change).toList();
     }
   }
 
@@ -216,13 +224,5 @@ final class NodeChangeCommands {
           .findFirst()
           .orElseThrow(() -> ArgumentConverters.expected("active, pause or drain", text));
     }
-  }
-
-  private static Stream<String> describeMoves(ChangeResponse change) {
-    return change.getChangesList().stream()
-        .flatMap(
-            service ->
-                service.getDetailsList().stream()
-                    .map(detail -> service.getService() + ": " + detail));
   }
 }

@@ -2,12 +2,14 @@ package dev.muster.cli.format;
 
 import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 
+import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProgress;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.stream.Stream;
 
 /** Formats what a change did to a service, and the service's progress during a wait. */
 public final class ChangeFormatter {
@@ -29,6 +31,15 @@ public final class ChangeFormatter {
         });
     change.getDetailsList().forEach(detail -> text.append("\n  ").append(escapeSingleLine(detail)));
     return text.toString();
+  }
+
+  /** A line for each detail, for changes that only move tasks. */
+  public static Stream<String> details(ChangeResponse change) {
+    return change.getChangesList().stream()
+        .flatMap(
+            service ->
+                service.getDetailsList().stream()
+                    .map(detail -> service.getService() + ": " + detail));
   }
 
   /** The line that names the ports which any address may reach, if there are any. */

@@ -156,6 +156,7 @@ public final class AssignmentInvalidator {
           LEASE,
           REMOVED_NODE,
           DATA,
+          VOLUMES,
           FILE,
           CONTENT,
           JOIN_KEY,

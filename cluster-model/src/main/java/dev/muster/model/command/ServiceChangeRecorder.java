@@ -25,6 +25,7 @@ import dev.muster.model.spec.SpecDiff;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
+import dev.muster.model.volume.VolumeMoves;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.ArrayList;
 import java.util.List;
@@ -155,6 +156,7 @@ final class ServiceChangeRecorder {
   private ServiceChange.Builder addChange(ServiceView service, ChangeKind kind) {
     if (kind != CHANGE_KIND_UNCHANGED) {
       VolumeValidator.warnings(proposal, service).forEach(this::warn);
+      VolumeMoves.warnings(proposal.view(), service).forEach(this::warn);
       ServiceSchedule.warnings(proposal.view(), service).forEach(this::warn);
     }
     long revision = service.revision();

@@ -131,7 +131,10 @@ public final class ServiceChanges {
     if (held == null)
       throw ApiException.refused(name + " is not waiting for its data or for its last writer");
     boolean unplaced = !held.placed();
-    if (unplaced) DataClaims.claim(proposal, service, held.record());
+    if (unplaced) {
+      DataClaims.claim(proposal, service, held.record());
+      DataClaims.tieUnnamed(proposal, service.name(), held.slot(), false);
+    }
     for (TaskView task : view.replicasOf(service.name())) {
       if (task.slot() == request.getSlot() && task.record().getStoppedForMaintenance())
         proposal.put(

@@ -161,6 +161,45 @@ public final class DataClaims {
         .filter(claim -> claim.getSlot() <= service.replicas());
   }
 
+  /** Gives the claim to another node, to which its data has been moved. */
+  public static void relocate(Proposal proposal, String source, DataClaim claim, String nodeId) {
+    List<DataClaim> claims = new ArrayList<>(claims(proposal, source));
+    DataClaim.Builder moved = claim.toBuilder().setNodeId(nodeId).clearTaskIds();
+    if (source.startsWith(UNNAMED)) {
+      claims.removeIf(old -> old.equals(claim) || old.getNodeId().equals(nodeId));
+      claims.add(moved.setTied(true).build());
+    } else {
+      claims.replaceAll(old -> old.equals(claim) ? moved.build() : old);
+    }
+    store(proposal, source, claims);
+  }
+
+  /** Drops a claim whose volume is gone. The record still says which stack has used the name. */
+  public static void forget(Proposal proposal, String source, DataClaim claim) {
+    var user =
+        VolumeUser.newBuilder().setService(claim.getService()).setStack(claim.getStack()).build();
+    DataRecord.Builder data = record(proposal, source);
+    if (!source.startsWith(UNNAMED) && !data.getUsersList().contains(user))
+      proposal.put(DATA, data.addUsers(user).build());
+    store(
+        proposal,
+        source,
+        claims(proposal, source).stream().filter(old -> !old.equals(claim)).toList());
+  }
+
+  /** Sets whether the slot must wait for the node that has its unnamed volumes. */
+  public static void tieUnnamed(Proposal proposal, String service, int slot, boolean tied) {
+    String source = unnamedSource(service, slot);
+    List<DataClaim> claims = new ArrayList<>(claims(proposal, source));
+    if (claims.isEmpty()) return;
+    claims.add(claims.remove(claims.size() - 1).toBuilder().setTied(tied).build());
+    store(proposal, source, claims);
+  }
+
+  public static String serviceOfUnnamed(String source) {
+    return source.substring(UNNAMED.length(), source.lastIndexOf('.'));
+  }
+
   /** The command, for use in messages, that lets the slot start without its data. */
   public static String abandonCommand(String service, int slot) {
     return "`muster abandon " + service + "." + slot + "`";
@@ -182,7 +221,11 @@ public final class DataClaims {
    * no volume name contains a slash, and every host path begins with one.
    */
   public static String unnamedSource(String service, int slot) {
-    return UNNAMED + service + "." + slot;
+    return unnamedSource(service + "." + slot);
+  }
+
+  public static String unnamedSource(String slotName) {
+    return UNNAMED + slotName;
   }
 
   /**

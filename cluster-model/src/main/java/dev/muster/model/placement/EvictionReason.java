@@ -69,7 +69,11 @@ public record EvictionReason(String reason, boolean unreachable) {
       }
       // An outdated task is left for the rollout to replace.
       if (!service.upToDate(task)) return Optional.empty();
-      Optional<String> rejection = nodeFilter.rejectionReason(node.record());
+      Optional<String> rejection =
+          nodeFilter.rejectionReason(
+              task.record().getReturning() && !task.status().hasFirstRunningTime()
+                  ? node.asActive().record()
+                  : node.record());
       if (rejection.isPresent())
         return rejection.map(
             why -> new EvictionReason("it was moved off " + node.name() + ": " + why, false));

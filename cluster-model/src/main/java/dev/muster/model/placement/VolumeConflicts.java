@@ -94,7 +94,11 @@ public final class VolumeConflicts {
             || mount.getVolume().getDriverOptionsMap().values().stream()
                 .anyMatch(value -> value.contains("{{"));
     if (!templated) return Optional.of(mount);
-    if (slot.isEmpty()) return Optional.empty();
+    return slot.isEmpty() ? Optional.empty() : expand(service, mount, node, slot.getAsInt());
+  }
+
+  /** The mount as a task of the slot would have it on the node. Empty if it grows too large. */
+  public static Optional<Mount> expand(ServiceView service, Mount mount, NodeView node, int slot) {
     Template facts =
         Template.newBuilder()
             .setStack(service.stack())
@@ -110,7 +114,7 @@ public final class VolumeConflicts {
       return Optional.of(
           PlaceholderExpander.expand(
                   TaskTemplate.newBuilder().addMounts(mount).build(),
-                  PlaceholderValues.of(facts, slot.getAsInt(), "TASK", node.id()))
+                  PlaceholderValues.of(facts, slot, "TASK", node.id()))
               .getMounts(0));
     } catch (IllegalArgumentException tooLarge) {
       // The node's agent will report that the task cannot be started.

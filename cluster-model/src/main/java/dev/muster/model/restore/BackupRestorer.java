@@ -15,6 +15,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.VersionedRecord;
+import dev.muster.model.volume.VolumeMoveReconciler;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.ClusterRecord;
@@ -47,6 +48,7 @@ public final class BackupRestorer {
   public static void beginGeneration(
       Proposal proposal, String managerId, RestoreChoices choices, String source) {
     ScheduledRuns.passOverAll(proposal);
+    VolumeMoveReconciler.failAll(proposal);
     ClusterView view = proposal.view();
     Timestamp now = ProtoTimes.timestamp(proposal.now().truncatedTo(ChronoUnit.SECONDS));
     for (NodeRecord node : view.all(RecordKind.NODE)) {

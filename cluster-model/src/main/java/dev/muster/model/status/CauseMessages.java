@@ -71,6 +71,8 @@ public final class CauseMessages {
       case CAUSE_MAINTENANCE -> "node in maintenance";
       case CAUSE_STUCK -> "stuck";
       case CAUSE_DATA_ELSEWHERE -> "waiting for its data";
+      case CAUSE_VOLUME_BUSY -> "volume busy";
+      case CAUSE_MOVE_FAILED -> "move failed";
       case CAUSE_NO_ADDRESS -> "no free address";
       case CAUSE_DEPENDENCY -> "waiting for another service";
       case CAUSE_NEWER_THAN_BACKUP -> "newer than the backup";
@@ -124,6 +126,8 @@ public final class CauseMessages {
           CAUSE_MAINTENANCE,
           CAUSE_STUCK,
           CAUSE_DATA_ELSEWHERE,
+          CAUSE_VOLUME_BUSY,
+          CAUSE_MOVE_FAILED,
           CAUSE_NO_ADDRESS,
           CAUSE_DEPENDENCY,
           CAUSE_NEWER_THAN_BACKUP,
@@ -193,6 +197,9 @@ public final class CauseMessages {
               "It starts as soon as that node can take it. If every node sees the same data, or it may be lost, say so with the label "
                   + MusterLabels.DATA
                   + ".";
+          case CAUSE_VOLUME_BUSY ->
+              "It goes on by itself. `muster volume ls` shows the moves, and `muster volume move --cancel` ends one.";
+          case CAUSE_MOVE_FAILED -> "The data is where it was. Mend the cause, and move it again.";
           case CAUSE_NO_ADDRESS ->
               "It starts as soon as an address is free. A larger subnet needs a new network.";
           case CAUSE_NEWER_THAN_BACKUP ->

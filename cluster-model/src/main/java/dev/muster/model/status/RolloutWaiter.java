@@ -6,6 +6,7 @@ import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.Outcome.OUTCOME_TIMED_OUT;
 import static dev.muster.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.muster.api.v1.Outcome.OUTCOME_UNSPECIFIED;
+import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_DONE;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
@@ -17,6 +18,7 @@ import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.ServiceProgress;
 import dev.muster.api.v1.TaskState;
+import dev.muster.api.v1.VolumeMove;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyGate;
@@ -29,6 +31,8 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
+import dev.muster.model.volume.VolumeMoves;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -218,6 +222,7 @@ public final class RolloutWaiter {
         .ifPresent(counts::setPull);
     ServiceCondition condition =
         status.condition(goal.getRevision(), ProtoTimes.instant(goal.getSince()), now);
+    if (!goal.getVolumeMove().isEmpty()) condition = withMove(view, goal, condition, now);
     return new Evaluation(afterGracePeriod(goal, condition, now), counts.build());
   }
 
@@ -234,6 +239,23 @@ public final class RolloutWaiter {
     return new Evaluation(
         afterGracePeriod(goal, check.checkService(name), now),
         counts.addAllMaintenanceResults(check.results(name)).build());
+  }
+
+  /** A move that has failed ends the wait once its tasks are back on the source, or cannot be. */
+  private ServiceCondition withMove(
+      ClusterView view, Goal goal, ServiceCondition service, Instant now) {
+    VolumeMove move = VolumesView.of(view).move(goal.getVolumeMove()).orElse(null);
+    if (move == null) return Reason.SUPERSEDED.with("its move is no longer on record");
+    if (move.getStage() == VOLUME_MOVE_STAGE_DONE) return service;
+    if (VolumeMoves.isActive(move)) {
+      // A large volume takes longer than the default timeout, and a transfer has its own deadlines.
+      boolean working = defaultTimeout && VolumeMoves.needsAgents(move);
+      lastProgress =
+          ProtoTimes.later(lastProgress, working ? now : ProtoTimes.instant(move.getUpdateTime()));
+      return Reason.MOVING.with(VolumeMoves.describe(move));
+    }
+    String ending = VolumeMoves.describe(move) + "; the data stays on " + move.getSource();
+    return (service.state() == State.WORKING ? Reason.MOVING : Reason.MOVE_FAILED).with(ending);
   }
 
   /** Fails a goal that has looked failed for the whole grace period. */

@@ -57,6 +57,7 @@ public record ServiceCondition(State state, Reason reason, String message) {
     ROLLOUT_PAUSED(State.FAILED),
     ROLLED_BACK(State.FAILED),
     CANCELLED(State.FAILED),
+    MOVE_FAILED(State.FAILED),
     SUPERSEDED(State.FAILED),
     NODE_SILENT(State.UNKNOWN);
 

@@ -26,6 +26,7 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.VolumeMoves;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.HistoryRecord;
@@ -79,6 +80,7 @@ public final class ServiceProblems {
     List<ServiceProblem> problems = new ArrayList<>(taskProblems(tasks, past));
     problems.addAll(listenerProblems());
     problems.addAll(FirewalledPortMessages.of(view, service));
+    problems.addAll(VolumeMoves.problems(view, service));
     problems.addAll(EncryptionMessages.of(view, service));
     problems.addAll(RunHistory.problems(view, service));
     globalPlacementProblem().ifPresent(problems::add);

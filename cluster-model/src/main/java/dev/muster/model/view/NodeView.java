@@ -1,6 +1,8 @@
 package dev.muster.model.view;
 
+import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 
 import dev.muster.rules.AgentProtocol;
 import dev.muster.store.v1.Contact;
@@ -41,6 +43,14 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
 
   public boolean inMaintenance() {
     return record.hasMaintenance();
+  }
+
+  /** The node as it would be if it were neither drained nor paused. */
+  public NodeView asActive() {
+    boolean closed = drained() || record.getAvailability() == AVAILABILITY_PAUSE;
+    return closed
+        ? new NodeView(record.toBuilder().setAvailability(AVAILABILITY_ACTIVE).build(), report)
+        : this;
   }
 
   public NodeFacts facts() {

@@ -35,6 +35,7 @@ import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import dev.muster.store.v1.SweepRecord;
 import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.VolumesRecord;
 import dev.muster.store.v1.WebhookRecord;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -109,6 +110,9 @@ public record RecordKind<T>(
   public static final RecordKind<ScheduleRecord> SCHEDULE =
       of(ScheduleRecord::getService, Entry::getSchedule, Entry.Builder::setSchedule);
 
+  public static final RecordKind<VolumesRecord> VOLUMES =
+      of(volumes -> "", Entry::getVolumes, Entry.Builder::setVolumes);
+
   /** Only these kinds are copied to Hazelcast. A kind that may hold a secret must not be listed. */
   private static final List<RecordKind<?>> CACHED =
       List.of(
@@ -125,6 +129,7 @@ public record RecordKind<T>(
           LEASE,
           REMOVED_NODE,
           DATA,
+          VOLUMES,
           FILE,
           MANAGER,
           STACK);

@@ -172,6 +172,10 @@ public final class AgentSessions {
     return shipper;
   }
 
+  public VolumeRelay volumes() {
+    return new VolumeRelay(vertx, view, imageRelay);
+  }
+
   public BindSourceQuery hostPaths() {
     return new BindSourceQuery(view, this::session, timeouts.replyTimeout());
   }

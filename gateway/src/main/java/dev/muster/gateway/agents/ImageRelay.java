@@ -69,6 +69,11 @@ final class ImageRelay {
 
   /** Has the node's agent open a transfer, and ends that when the work is over. */
   Future<Void> withAgent(String nodeId, Function<ImageTransferStream, Future<Void>> work) {
+    return withAgent(nodeId, /* volumes= */ false, work);
+  }
+
+  <T> Future<T> withAgent(
+      String nodeId, boolean volumes, Function<ImageTransferStream, Future<T>> work) {
     AgentSession session = sessions.apply(nodeId).orElse(null);
     if (session == null) return failedFuture("its agent is not connected");
     String id = UUID.randomUUID().toString();
@@ -78,7 +83,8 @@ final class ImageRelay {
     long timer =
         vertx.setTimer(timeout.toMillis(), fired -> opened.tryFail("its agent does not answer"));
     session.send(
-        GatewayMessage.newBuilder().setOpenImageTransfer(OpenImageTransfer.newBuilder().setId(id)));
+        GatewayMessage.newBuilder()
+            .setOpenImageTransfer(OpenImageTransfer.newBuilder().setId(id).setVolumes(volumes)));
     return opened
         .future()
         .compose(stream -> work.apply(stream).andThen(done -> stream.close("it has ended")))

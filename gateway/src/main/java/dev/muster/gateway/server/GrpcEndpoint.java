@@ -146,7 +146,8 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
     try {
       CertificateIdentity caller =
           CallerAuthorizer.authorise(request.connection(), request.headers(), route.roles());
-      if (route == ApiRoute.SEND_IMAGE) widenWindow(request.connection());
+      if (route == ApiRoute.SEND_IMAGE || route == ApiRoute.IMPORT_VOLUME)
+        widenWindow(request.connection());
       if (route.rpc().isClientStreaming()) {
         var messages = new OnDemandStreamReader<>(request);
         Future<Message> first =

@@ -158,6 +158,10 @@ public final class DockerEngine implements ContainerEngine {
     return reads.call("look at " + path, () -> volumes.pathKind(path));
   }
 
+  public EngineVolumeAdmin volumeAdmin() {
+    return new EngineVolumeAdmin(context, docker, launches);
+  }
+
   @Override
   public Future<SwarmEngine> inspectSwarm() {
     return reads.call("list Swarm's containers", new SwarmEngineReader(docker)::read);

@@ -167,7 +167,7 @@ record EngineVolumeClient(EngineConnection docker) {
     return refused("volume " + volume + " " + reason);
   }
 
-  private static VolumeDriver driver(JsonObject volume) {
+  static VolumeDriver driver(JsonObject volume) {
     Map<String, String> options = new TreeMap<>();
     objectAt(volume, "Options")
         .forEach(option -> options.put(option.getKey(), String.valueOf(option.getValue())));

@@ -14,6 +14,7 @@ import dev.muster.api.v1.VolumeOptions;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.DurableFiles;
 import dev.muster.rules.MusterLabels;
+import dev.muster.rules.VolumeNames;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,7 +25,6 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
 
 /**
  * Names a slot's unnamed volumes, from its spec or its image, after the slot and the path. All of
@@ -35,7 +35,6 @@ import java.util.regex.Pattern;
  * volume cannot be renamed, so a file records which slot has adopted each of these.
  */
 public final class UnnamedVolumeNamer {
-  private static final Pattern ANONYMOUS_NAME = Pattern.compile("\\p{XDigit}{64}");
   private static final int HASH_DIGITS = 12;
 
   private final Path file;
@@ -54,7 +53,7 @@ public final class UnnamedVolumeNamer {
   }
 
   static boolean namedByEngine(String volume) {
-    return ANONYMOUS_NAME.matcher(volume).matches();
+    return VolumeNames.isNamedByEngine(volume);
   }
 
   /** The names of a listed or inspected container's unnamed volumes, by path. */

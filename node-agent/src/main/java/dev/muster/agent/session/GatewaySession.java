@@ -193,7 +193,11 @@ final class GatewaySession {
       case OPEN_EXEC -> ExecRequestHandler.serve(workload, execs, message.getOpenExec().getId());
       case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
       case OPEN_IMAGE_TRANSFER ->
-          images.serve(message.getOpenImageTransfer().getId(), workload.imageTransfers());
+          images.serve(
+              message.getOpenImageTransfer().getId(),
+              message.getOpenImageTransfer().getVolumes()
+                  ? workload::serveVolumes
+                  : workload.imageTransfers()::serve);
       case CLOSE_IMAGE_TRANSFER -> images.calls().close(message.getCloseImageTransfer().getId());
       case CERTIFICATE -> connector.credentials().extend(message.getCertificate());
       case TRUST_UPDATE -> updateTrust(message.getTrustUpdate());

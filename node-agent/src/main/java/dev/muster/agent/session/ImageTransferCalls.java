@@ -24,13 +24,13 @@ record ImageTransferCalls(Vertx vertx, GatewayRequestedStreams calls)
     return open(UUID.randomUUID().toString(), work);
   }
 
-  void serve(String id, ImageTransfers transfers) {
+  void serve(String id, Function<ImageTransferStream, Future<Void>> handler) {
     open(
         id,
         stream ->
             stream
                 .write(ImageTransferMessage.newBuilder().setId(id))
-                .compose(sent -> transfers.serve(stream)));
+                .compose(sent -> handler.apply(stream)));
   }
 
   /** The work's own result counts, since a call that the session's end closes does not fail. */

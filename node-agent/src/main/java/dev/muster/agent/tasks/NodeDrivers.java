@@ -5,6 +5,8 @@ import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.images.ImageTransfers;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.network.DataPlaneController;
+import dev.muster.streams.ImageTransferStream;
+import io.vertx.core.Future;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -21,6 +23,7 @@ public record NodeDrivers(
     ContainerEngine engine,
     Function<Consumer<String>, ImageManager> images,
     ImageTransfers imageTransfers,
+    Function<ImageTransferStream, Future<Void>> volumeTransfers,
     BiFunction<Runnable, Consumer<String>, Ingress> ingress,
     DataPlaneController.KernelConfig kernel,
     TaskSecretAndConfigFiles files) {}

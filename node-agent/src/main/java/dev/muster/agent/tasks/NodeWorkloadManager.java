@@ -22,6 +22,7 @@ import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.store.v1.Stray;
+import dev.muster.streams.ImageTransferStream;
 import dev.muster.trust.CertificateIdentity;
 import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
@@ -32,6 +33,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,6 +53,7 @@ public final class NodeWorkloadManager {
   private final Counter restarts;
   private final DiskMonitor disks;
   private final ImageTransfers imageTransfers;
+  private final Function<ImageTransferStream, Future<Void>> volumeTransfers;
   private final Promise<Void> removed = Promise.promise();
   private Runnable onChange = () -> {};
   private Assignments assignments = Assignments.getDefaultInstance();
@@ -71,6 +74,7 @@ public final class NodeWorkloadManager {
     problemLogger = new TaskProblemLogger(restored);
     var monitor = new EngineMonitor(context.owner(), drivers.engine(), new EngineObserver());
     this.imageTransfers = drivers.imageTransfers();
+    this.volumeTransfers = drivers.volumeTransfers();
     Ingress ingress = drivers.ingress().apply(this::portsChanged, this::wake);
     var dataPlane =
         new DataPlaneController(
@@ -197,6 +201,11 @@ public final class NodeWorkloadManager {
 
   public ImageTransfers imageTransfers() {
     return imageTransfers;
+  }
+
+  /** Serves one transfer about volumes, and then reports the volumes that have come or gone. */
+  public Future<Void> serveVolumes(ImageTransferStream stream) {
+    return volumeTransfers.apply(stream).andThen(done -> shared.monitor().poll());
   }
 
   public LogArchive logs() {

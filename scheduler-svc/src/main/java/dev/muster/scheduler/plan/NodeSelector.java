@@ -5,6 +5,7 @@ import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+import static dev.muster.api.v1.Cause.CAUSE_VOLUME_BUSY;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static dev.muster.rules.AgentProtocol.Feature.ALLOWED_SOURCES;
@@ -16,6 +17,7 @@ import static java.util.stream.Collectors.joining;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.PinnedImage;
+import dev.muster.api.v1.VolumeMove;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
@@ -33,6 +35,8 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.VolumeGuard;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.FolderConfigRules;
@@ -66,6 +70,7 @@ final class NodeSelector {
   private final FollowerRoom followers;
   private final NodeFilter filter;
   private final VolumeConflicts volumes;
+  private final VolumeGuard volumeGuard;
   private final Map<String, Optional<String>> serviceRejections = new HashMap<>();
 
   NodeSelector(
@@ -85,15 +90,19 @@ final class NodeSelector {
     followers = new FollowerRoom(proposal, service, allocations);
     filter = new NodeFilter(service);
     volumes = new VolumeConflicts(service);
+    volumeGuard = new VolumeGuard(proposal, service);
   }
 
   /** The best node that fits. Has no side effects. */
   Choice choose(TaskRecord task, Slot slot) {
+    if (!task.getVolumeMove().isEmpty()) return chooseMoveTarget(task, slot);
     var affinity = SlotDataAffinity.of(proposal, service, slot);
     Predicate<NodeView> fits =
         node ->
             rejectionReason(node, task, slot).isEmpty()
-                && affinity.rejectionReason(node.id()).isEmpty();
+                && affinity.rejectionReason(node.id()).isEmpty()
+                && volumeGuard.staleReason(slot.number(), node).isEmpty()
+                && volumeGuard.busyReason(task, node).isEmpty();
     Optional<NodeView> best =
         candidates(task, slot, affinity, fits).stream()
             .filter(fits)
@@ -101,6 +110,22 @@ final class NodeSelector {
     return best.isPresent()
         ? new Choice(best, CAUSE_UNSPECIFIED, "")
         : explainNoFit(task, slot, affinity);
+  }
+
+  /** The task's data will come to the target, so only its other needs count. */
+  private Choice chooseMoveTarget(TaskRecord task, Slot slot) {
+    VolumeMove move = VolumesView.of(view).move(task.getVolumeMove()).orElseThrow();
+    Optional<NodeView> target = view.node(move.getTargetId());
+    return target
+        .map(node -> rejectionReason(node, task, slot))
+        .orElse(Optional.of("it was removed"))
+        .map(
+            reason ->
+                new Choice(
+                    Optional.empty(),
+                    CAUSE_NO_NODE,
+                    move.getTarget() + " cannot take " + service.name() + ": " + reason))
+        .orElseGet(() -> new Choice(target, CAUSE_UNSPECIFIED, ""));
   }
 
   /**
@@ -134,10 +159,20 @@ final class NodeSelector {
   private Choice explainNoFit(TaskRecord task, Slot slot, SlotDataAffinity affinity) {
     List<String> reasons = new ArrayList<>();
     boolean onlyForData = false;
+    Optional<NodeView> home = Optional.empty();
     for (NodeView node : eligible(slot)) {
       Optional<String> reason = rejectionReason(node, task, slot);
-      onlyForData |= reason.isEmpty();
-      reason.or(() -> affinity.rejectionReason(node.id())).ifPresent(reasons::add);
+      Optional<String> elsewhere = affinity.rejectionReason(node.id());
+      Optional<String> busy = volumeGuard.busyReason(task, node);
+      if (elsewhere.isEmpty() && busy.isPresent())
+        return new Choice(Optional.empty(), CAUSE_VOLUME_BUSY, busy.get());
+      onlyForData |= reason.isEmpty() && elsewhere.isPresent();
+      if (elsewhere.isEmpty() && affinity.preferredNodes().contains(node.id()))
+        home = Optional.of(node);
+      reason
+          .or(() -> elsewhere)
+          .or(() -> volumeGuard.staleReason(slot.number(), node))
+          .ifPresent(reasons::add);
     }
     String message = NodeFilter.summarizeReasons(reasons);
     String awaited =
@@ -154,9 +189,18 @@ final class NodeSelector {
           Optional.empty(), CAUSE_MAINTENANCE, "it waits for " + awaited + " (" + message + ")");
     if (!onlyForData) return new Choice(Optional.empty(), CAUSE_NO_NODE, message);
     message +=
-        ". To start it elsewhere, without its data: "
+        home.filter(NodeView::ready).map(node -> waysToKeepData(slot, node)).orElse("")
+            + ". To start it elsewhere, without its data: "
             + DataClaims.abandonCommand(service.name(), slot.number());
     return new Choice(Optional.empty(), CAUSE_DATA_ELSEWHERE, message);
+  }
+
+  private String waysToKeepData(Slot slot, NodeView home) {
+    String move = "`muster volume move " + service.name() + "." + slot.number() + " NODE`";
+    if (!home.drained()) return ". To move it with its volumes: " + move;
+    return (". To move it with its volumes: `muster node drain --move-data %s`, or %s."
+            + " To stop it there until the host is back: `muster node maintenance %s`")
+        .formatted(home.name(), move, home.name());
   }
 
   /** Orders nodes from best to worst for the task. Ties go by name. */
@@ -206,7 +250,9 @@ final class NodeSelector {
     return node -> counts.getOrDefault(group.apply(node), 0);
   }
 
-  private Optional<String> rejectionReason(NodeView node, TaskRecord task, Slot slot) {
+  private Optional<String> rejectionReason(NodeView given, TaskRecord task, Slot slot) {
+    boolean returns = task.getReturning() && task.getVolumeMove().isEmpty();
+    NodeView node = returns ? given.asActive() : given;
     boolean beingLeft =
         slot.displaced()
             .filter(displaced -> displaced.task().nodeId().equals(node.id()))
@@ -214,8 +260,9 @@ final class NodeSelector {
     boolean paused =
         node.record().getAvailability() == AVAILABILITY_PAUSE
             && slot.oldTask().filter(old -> old.nodeId().equals(node.id())).isEmpty();
-    return serviceRejections
-        .computeIfAbsent(node.id(), id -> serviceRejectionReason(node))
+    return (returns
+            ? serviceRejectionReason(node)
+            : serviceRejections.computeIfAbsent(node.id(), id -> serviceRejectionReason(node)))
         .or(() -> task.hasRun() ? cannotTakeRuns(node) : cannotRunHookImage(node))
         .or(() -> paused ? Optional.of("it is paused") : Optional.empty())
         .or(() -> beingLeft ? Optional.of("the task is moving off it") : Optional.empty())
@@ -347,6 +394,7 @@ final class NodeSelector {
     Stream<String> volumes =
         TaskTemplates.externalVolumes(service.spec().getTemplate()).stream()
             .filter(name -> !node.status().getVolumesList().contains(name))
+            .filter(name -> !volumeGuard.isArriving(name, node))
             .map("the external volume %s does not exist there"::formatted);
     Stream<String> networks =
         service.networks().stream()

@@ -29,6 +29,8 @@ import dev.muster.model.view.SchedulerPreview.Move;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
+import dev.muster.model.volume.VolumeMoves;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.MaintenanceTask;
 import dev.muster.store.v1.RevisionRecord;
@@ -71,6 +73,11 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       return subjects(view);
     Set<String> services = new LinkedHashSet<>(changes.services());
     changes.services().forEach(partner -> services.addAll(Colocation.followers(view, partner)));
+    if (changes.records().contains(RecordKind.VOLUMES.key("")))
+      VolumesView.of(view)
+          .record()
+          .getMovesList()
+          .forEach(move -> services.addAll(VolumeMoves.services(move)));
     // The rest of its deploy decides whether a canary promotes itself.
     if (!changes.names(RecordKind.STACK).isEmpty() || !changes.names(RecordKind.ROLLOUT).isEmpty())
       services.addAll(canaries(view));

@@ -20,6 +20,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.VolumeGuard;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
@@ -53,6 +54,10 @@ final class SlotDataAffinity {
       return;
     }
     UnnamedVolumeClaims.preferredNode(proposal, service, slot).ifPresent(preferredNodes::add);
+    UnnamedVolumeClaims.tiedClaim(proposal, service, number)
+        .ifPresent(
+            claim ->
+                requirements.add(requireNodes("its unnamed volume", Set.of(claim.getNodeId()))));
     for (Mount mount : DataClaims.localMounts(service.spec())) {
       List<DataClaim> slotClaims =
           DataClaims.claims(proposal, mount.getSource()).stream()
@@ -62,6 +67,10 @@ final class SlotDataAffinity {
       requirement.ifPresentOrElse(
           found -> preferredNodes.addAll(found.nodeIds()),
           () -> addPreference(mount, number, slotClaims));
+      if (requirement.isEmpty()
+          && slotClaims.stream().anyMatch(claim -> claim.getNodeId().isEmpty()))
+        preferredNodes.addAll(
+            new VolumeGuard(proposal, service).unclaimedHolders(mount.getSource()));
       if (!mount.getReadOnly()) requirement.ifPresent(requirements::add);
     }
   }

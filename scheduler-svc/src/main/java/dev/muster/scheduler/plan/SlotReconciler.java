@@ -77,6 +77,7 @@ final class SlotReconciler {
   }
 
   private void decide(Slot slot) {
+    if (new MovingSlotReconciler(proposal, service, taskWriter).decide(slot)) return;
     UnnamedVolumeClaims.update(proposal, service, slot);
     Optional<HandoverSlot> completedInSwarm =
         Handovers.slot(service, slot.number()).filter(HandoverSlot::getCompleted);
@@ -111,7 +112,7 @@ final class SlotReconciler {
   private void fill(Slot slot) {
     Optional<TaskView> started = slot.started();
     started
-        .filter(task -> task.status().getAttempts() > 0)
+        .filter(task -> task.status().getAttempts() > 0 && !task.record().getDataMoved())
         .ifPresent(task -> DataClaims.confirm(proposal, service, task.record()));
     if (started.isEmpty()) start(slot, successor(slot));
     else if (!progress.monitoring() && failsOnlyOnItsNode(started.get()))

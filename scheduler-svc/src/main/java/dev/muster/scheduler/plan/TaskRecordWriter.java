@@ -1,12 +1,14 @@
 package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
+import static dev.muster.api.v1.Cause.CAUSE_VOLUME_BUSY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.model.change.EventBuilders.taskEvent;
 
+import com.google.common.collect.Maps;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.Handovers;
 import dev.muster.model.run.Runs;
@@ -16,8 +18,10 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.VolumeGuard;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.rules.VolumeNames;
 import dev.muster.store.v1.TaskBindings;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
@@ -130,7 +134,9 @@ final class TaskRecordWriter {
         node.id(), placed.setNodeId(node.id()).setDesiredTime(proposal.timestamp()).build());
     addresses.recordPlacement(node);
     // A run that only reads, or whose data may be lost, must not move its replica's claim.
-    if (!task.hasRun() || (task.getDataCount() > 0 && !DataClaims.isDisposable(service.spec())))
+    boolean claims =
+        !task.hasRun() || (task.getDataCount() > 0 && !DataClaims.isDisposable(service.spec()));
+    if (claims && task.getVolumeMove().isEmpty())
       DataClaims.claim(proposal, service, placed.build());
     proposal.relyOn(RecordKind.NODE, node.id());
     return placed.build();
@@ -138,6 +144,11 @@ final class TaskRecordWriter {
 
   /** Why the placed task cannot start on its node right now. */
   Optional<TaskStartBlocker> blockedReason(TaskRecord task) {
+    Optional<String> busy =
+        view.node(task.getNodeId())
+            .flatMap(node -> new VolumeGuard(proposal, service).busyReason(task, node));
+    if (busy.isPresent())
+      return Optional.of(new TaskStartBlocker(CAUSE_VOLUME_BUSY, busy.get(), ""));
     Optional<TaskView> writer =
         SlotDataAffinity.lastWriter(view, service, task).or(() -> writerBeside(task));
     if (writer.isPresent())
@@ -180,6 +191,12 @@ final class TaskRecordWriter {
     colocation.bind(task, bindings);
     Handovers.slot(service, task.getSlot())
         .ifPresent(inherited -> bindings.putAllAdoptedVolumes(inherited.getUnnamedVolumesMap()));
+    // The new node's agent would not think of a name that an engine chose.
+    UnnamedVolumeClaims.tiedClaim(proposal, service, task.getSlot())
+        .ifPresent(
+            claim ->
+                bindings.putAllAdoptedVolumes(
+                    Maps.filterValues(claim.getUnnamedVolumesMap(), VolumeNames::isNamedByEngine)));
     if (task.getRun().getCommand().getReadOnly())
       bindings.getVolumesBuilderList().forEach(mount -> mount.setReadOnly(true));
     TaskRecord running =
@@ -220,6 +237,11 @@ final class TaskRecordWriter {
         task.desired() == DESIRED_STATE_PREPARE
             || !DataClaims.isSoleWriter(service.spec(), task.record());
     stop(task, reason, harmless && view.hasNode(task.nodeId(), NodeView::cannotStopTasks));
+  }
+
+  /** Stops a task that was never told to run, and that nothing need wait for. */
+  void stopUnstarted(TaskView task, String reason) {
+    stop(task, reason, true);
   }
 
   void save(TaskRecord task) {

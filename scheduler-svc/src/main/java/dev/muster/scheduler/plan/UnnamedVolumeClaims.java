@@ -6,6 +6,7 @@ import com.google.common.base.Joiner;
 import dev.muster.api.v1.Event;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
@@ -39,6 +40,12 @@ final class UnnamedVolumeClaims {
             .setService(service.id())
             .setSlot(slot.number())
             .setNodeId(task.nodeId())
+            // After a failed move, the drain must not go on without the volumes.
+            .setTied(
+                before
+                        .filter(old -> old.getTied() && old.getNodeId().equals(task.nodeId()))
+                        .isPresent()
+                    && proposal.view().hasNode(task.nodeId(), NodeView::drained))
             .putAllUnnamedVolumes(task.status().getUnnamedVolumesMap())
             .build();
     if (before.equals(Optional.of(claim))) return;
@@ -66,6 +73,14 @@ final class UnnamedVolumeClaims {
     return runsWithout ? Optional.empty() : claim.map(DataClaim::getNodeId);
   }
 
+  /**
+   * The claim on volumes that a move has taken along, or is to. The slot must wait for its node.
+   */
+  static Optional<DataClaim> tiedClaim(Proposal proposal, ServiceView service, int slot) {
+    return last(DataClaims.claims(proposal, DataClaims.unnamedSource(service.name(), slot)))
+        .filter(claim -> claim.getTied() && claim.getService().equals(service.id()));
+  }
+
   /** A leaving task that may still write to the volumes that the next task would get. */
   static Optional<TaskView> lastWriter(Slot slot, String nodeId) {
     return slot.leaving().stream()
@@ -77,7 +92,8 @@ final class UnnamedVolumeClaims {
   private static Optional<TaskView> newestStarted(Slot slot) {
     for (int index = slot.tasks().size() - 1; index >= 0; index--) {
       TaskView task = slot.tasks().get(index);
-      if (task.wanted() && task.status().getAttempts() > 0) return Optional.of(task);
+      if (task.wanted() && task.status().getAttempts() > 0 && !task.record().getDataMoved())
+        return Optional.of(task);
     }
     return Optional.empty();
   }
