@@ -166,7 +166,10 @@ public final class RestoreReconciler {
     var services = new RevisionRecovery(proposal, assignments);
     ServiceView service = services.recoverService(template, assignment.getSlot());
     boolean placedBefore =
-        proposal.find(RecordKind.TASK, assignment.getId()).filter(known -> !known.getNodeId().isEmpty()).isPresent();
+        proposal
+            .find(RecordKind.TASK, assignment.getId())
+            .filter(known -> !known.getNodeId().isEmpty())
+            .isPresent();
     TaskRecord task =
         recordOf(assignment, template)
             .setRestarts(service.record().getRestarts())
