@@ -74,7 +74,7 @@
           <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
           <!-- Each has a lab of its own, and spends most of its time waiting. -->
           <forkCount>${muster.labs}</forkCount>
-          <!-- The longest classes come early in this order, so none is left to run alone at the end. -->
+          <!-- The longest classes come early in this order, and the shared clusters start late. -->
           <runOrder>alphabetical</runOrder>
           <systemPropertyVariables>
             <muster.checkout>${project.basedir}/..</muster.checkout>

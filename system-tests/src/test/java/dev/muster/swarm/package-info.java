@@ -1,4 +1,4 @@
-/** System tests of Muster in Swarm's place, through the stock {@code docker} client. */
+/** System tests that compare Muster with Swarm, or move from it. */
 @NullMarked
 package dev.muster.swarm;
 
