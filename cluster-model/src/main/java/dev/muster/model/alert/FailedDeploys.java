@@ -191,7 +191,7 @@ final class FailedDeploys {
     return failures.stream()
         .filter(
             deploy ->
-                deploy.getNumber() == Iterables.getLast(failures).getNumber()
+                deploy.getNumber() == failures.get(failures.size() - 1).getNumber()
                     || !outstanding(stack, summarize(deploy)).isEmpty())
         .toList();
   }

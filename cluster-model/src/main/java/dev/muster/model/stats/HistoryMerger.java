@@ -59,7 +59,7 @@ record HistoryMerger(List<Instant> times) {
       List<TaskView> tasks = tasksByNode.get(nodeId);
       for (int index = 0; index < times.size(); index++) {
         Instant time = times.get(index);
-        UsagePoint point = Iterators.getNext(points, UsagePoint.getDefaultInstance());
+        UsagePoint point = points.hasNext() ? points.next() : UsagePoint.getDefaultInstance();
         if (point.hasUsage()) UsageSums.addTo(sums.get(index).getUsageBuilder(), point.getUsage());
         if (point.getPartial()
             || (!point.hasUsage() && tasks.stream().anyMatch(task -> mayHaveRun(task, time)))) {

@@ -54,7 +54,7 @@ class ContainerMeterTest {
     var task = new RunningTask("a", "web", "c1", Instant.EPOCH);
     for (int step = 1; step <= 80; step++) {
       Usage usage = Usage.newBuilder().setMemoryBytes(step).build();
-      history.add(step * 10 * SECOND, List.of(new UsageHistory.Entry(task, Optional.of(usage))));
+      history.add(step * 10L * SECOND, List.of(new UsageHistory.Entry(task, Optional.of(usage))));
     }
 
     assertThat(history.spans(-95 * SECOND, 90, any -> true)).hasSize(81);

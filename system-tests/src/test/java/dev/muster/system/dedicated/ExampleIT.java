@@ -66,7 +66,7 @@ class ExampleIT {
 
     assertThat(run(user, "NODE=" + target.host().name() + "\n" + readme.next()))
         .containsPattern("shop_data .* stale")
-        .containsPattern("shop_web .* 64 MiB");
+        .containsPattern("shop_web +2 .* 128 MiB");
     assertThat(readme).isExhausted();
   }
 
