@@ -1,5 +1,6 @@
 package dev.muster.lab;
 
+import com.google.common.io.MoreFiles;
 import io.vertx.core.json.JsonObject;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,7 +47,7 @@ public final class PostgresImage {
         Stream.of("", "extension", "timezonesets", "tsearch_data", "zoneinfo")
             .map(share::resolve)
             .filter(Files::isDirectory)
-            .flatMap(folder -> Unchecked.call(() -> Files.list(folder)))
+            .flatMap(folder -> Unchecked.call(() -> MoreFiles.listFiles(folder)).stream())
             .filter(Files::isRegularFile);
     Stream<Path> loaded = Stream.of("plpgsql.so", "dict_snowball.so").map(modules::resolve);
     return Image.web("postgres")

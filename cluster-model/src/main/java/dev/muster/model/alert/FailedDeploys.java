@@ -9,7 +9,6 @@ import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static java.util.Collections.disjoint;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.Iterables;
 import dev.muster.api.v1.Alert;
 import dev.muster.api.v1.Rollout;
 import dev.muster.model.alert.AlertConditions.Finding;

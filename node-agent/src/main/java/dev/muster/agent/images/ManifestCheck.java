@@ -43,10 +43,13 @@ record ManifestCheck(RegistryClient registry, Duration timeout) {
   /** Whether two digests have the same image for every platform, whatever their attestations. */
   Future<Boolean> haveSameImages(
       ImageName name, String digest, String earlier, RegistryCredential login) {
-    Future<Set<String>> now = images(name.withDigest(digest), login);
-    Future<Set<String>> before = images(name.withDigest(earlier), login);
+    // The pair has no context, so its own timeout would fire off the event loop.
+    long limit = COMPARISON_TIMEOUT.toMillis();
+    Future<Set<String>> now =
+        images(name.withDigest(digest), login).timeout(limit, TimeUnit.MILLISECONDS);
+    Future<Set<String>> before =
+        images(name.withDigest(earlier), login).timeout(limit, TimeUnit.MILLISECONDS);
     return Future.all(now, before)
-        .timeout(COMPARISON_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
         .map(both -> !now.result().isEmpty() && now.result().equals(before.result()))
         .onFailure(
             cause ->
