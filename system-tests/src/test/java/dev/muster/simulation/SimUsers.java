@@ -291,7 +291,6 @@ final class SimUsers {
         second.isEmpty(), "a second deploy writes %s", second.toBatch());
   }
 
-  /** Contents are named by a keyed hash, so a new key would give another run. */
   /** Contents are named by the key, so a random one would make two runs of a seed differ. */
   private static Keyring fixedKeys() {
     X509Certificate any = CertificateAuthority.create("simulation").certificate();

@@ -237,9 +237,12 @@ public final class DeployPlanner {
             && !draft.getImage().getDigest().equals(current.getImage().getDigest())
             && PinnedImages.same(current.getImage(), draft.getImage());
     if (pushed) draft.setImage(PinnedImages.repinned(current.getImage(), draft.getImage()));
+    boolean retries = !draft.hasSent() && !draft.hasRollback();
     if (!Revisions.equivalent(current, draft)) {
-      String action = draft.hasRollback() ? "rolled-back" : "updated";
-      recorder.updated(service, Revisions.append(proposal, service.record(), draft), action);
+      ServiceView next = Revisions.append(proposal, service.record(), draft);
+      // A revision that makes the same containers has the same rollout, with its failed step.
+      if (retries) PreStartRuns.retryIfFailed(proposal, next);
+      recorder.updated(service, next, draft.hasRollback() ? "rolled-back" : "updated");
       return;
     }
     RevisionRecord.Builder updated =
@@ -248,8 +251,7 @@ public final class DeployPlanner {
             .addAllImageHolders(draft.getImageHoldersList())
             .clearHookImages()
             .putAllHookImages(draft.getHookImagesMap());
-    boolean retried =
-        !draft.hasSent() && !draft.hasRollback() && PreStartRuns.retryIfFailed(proposal, service);
+    boolean retried = retries && PreStartRuns.retryIfFailed(proposal, service);
     if (retried) updated.setAmendTime(proposal.timestamp());
     // A local build that has been pushed or shipped is the same image, and now any node can get it.
     if (pushed || PinnedImages.isShipped(draft.getImage())) updated.setImage(draft.getImage());

@@ -1,5 +1,6 @@
 package dev.muster.model.run;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
@@ -134,6 +135,7 @@ public final class PreStartRuns {
   }
 
   /** Lets a failed step run again, and lifts the pause that it caused. Returns whether one had. */
+  @CanIgnoreReturnValue
   public static boolean retryIfFailed(Proposal proposal, ServiceView service) {
     if (!hasFailed(proposal.view(), service)) return false;
     RolloutRecord failed = proposal.get(RecordKind.ROLLOUT, service.name());
