@@ -42,6 +42,11 @@ class RoleTableTest {
       CREATE_BACKUP       -   {}
       SET_BACKUP_SCHEDULE -   {}
       GET_BACKUP_SCHEDULE r   {}
+      GET_OVERVIEW        rd  {}
+      WATCH_CLUSTER       rd  {"timeout":"0.001s"}
+      LIST_STACKS         rd  {}
+      LIST_NODES          rd  {}
+      LIST_EVENTS         rd  {}
       REMOVE_BACKUP_SCHEDULE -  {}
       GET_NETWORK_SETTINGS r  {}
       UPDATE_NETWORK_SETTINGS - {}

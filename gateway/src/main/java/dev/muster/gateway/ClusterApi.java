@@ -29,6 +29,7 @@ import dev.muster.api.v1.GetBackupScheduleRequest;
 import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNetworkSettingsRequest;
 import dev.muster.api.v1.GetNodeRequest;
+import dev.muster.api.v1.GetOverviewRequest;
 import dev.muster.api.v1.GetOwnCredentialRequest;
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.GetSwarmEngineRequest;
@@ -36,14 +37,17 @@ import dev.muster.api.v1.ImportVolumeRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.ListCredentialsRequest;
 import dev.muster.api.v1.ListDeploysRequest;
+import dev.muster.api.v1.ListEventsRequest;
 import dev.muster.api.v1.ListFilesRequest;
 import dev.muster.api.v1.ListNetworksRequest;
+import dev.muster.api.v1.ListNodesRequest;
 import dev.muster.api.v1.ListProblemsRequest;
 import dev.muster.api.v1.ListRegistriesRequest;
 import dev.muster.api.v1.ListRegistriesResponse;
 import dev.muster.api.v1.ListRunsRequest;
 import dev.muster.api.v1.ListSchedulesRequest;
 import dev.muster.api.v1.ListServicesRequest;
+import dev.muster.api.v1.ListStacksRequest;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListVolumesRequest;
 import dev.muster.api.v1.ListWebhooksRequest;
@@ -51,6 +55,7 @@ import dev.muster.api.v1.MoveVolumesRequest;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.NetworkSpec;
+import dev.muster.api.v1.Overview;
 import dev.muster.api.v1.PauseScheduleRequest;
 import dev.muster.api.v1.PromoteRequest;
 import dev.muster.api.v1.RebalanceRequest;
@@ -85,6 +90,7 @@ import dev.muster.api.v1.UpdateCredentialRequest;
 import dev.muster.api.v1.UpdateHandoversRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
+import dev.muster.api.v1.WatchClusterRequest;
 import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.agents.StatsCollector;
 import dev.muster.gateway.agents.SwarmEngineQuery;
@@ -113,6 +119,8 @@ import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.StopAndStart;
 import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.query.NodeQueries;
+import dev.muster.model.query.OverviewQueries;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.restore.NodeAdmission;
 import dev.muster.model.status.EncryptionMessages;
@@ -128,6 +136,8 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.WorkerExecutor;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 
@@ -199,6 +209,15 @@ final class ClusterApi implements Api {
   public ApiHandler handler(ApiRoute route) {
     return switch (route) {
       case GET_CLUSTER -> read(GetClusterRequest.getDefaultInstance(), get -> cluster());
+      case GET_OVERVIEW ->
+          query(GetOverviewRequest.getDefaultInstance(), (visible, get) -> overview(visible));
+      case WATCH_CLUSTER -> streaming(WatchClusterRequest.getDefaultInstance(), streams::notices);
+      case LIST_STACKS ->
+          query(
+              ListStacksRequest.getDefaultInstance(),
+              (visible, get) -> new OverviewQueries(visible).stacks(get));
+      case LIST_NODES -> read(ListNodesRequest.getDefaultInstance(), new NodeQueries(view)::list);
+      case LIST_EVENTS -> unary(ListEventsRequest.getDefaultInstance(), streams::recentEvents);
       case CREATE_BACKUP -> streaming(CreateBackupRequest.getDefaultInstance(), backups::stream);
       case SET_BACKUP_SCHEDULE ->
           unary(SetBackupScheduleRequest.getDefaultInstance(), backupScheduler::set);
@@ -255,9 +274,7 @@ final class ClusterApi implements Api {
       case REMOVE_STACK -> unary(RemoveStackRequest.getDefaultInstance(), services::removeStack);
       case WAIT, WAIT_FOR_STACK -> streaming(WaitRequest.getDefaultInstance(), streams::progress);
       case LIST_SERVICES ->
-          query(
-              ListServicesRequest.getDefaultInstance(),
-              (visible, get) -> visible.services(get.getStack()));
+          query(ListServicesRequest.getDefaultInstance(), ClusterQueries::services);
       case LIST_TASKS -> query(ListTasksRequest.getDefaultInstance(), ClusterQueries::tasks);
       case INSPECT ->
           query(
@@ -395,12 +412,20 @@ final class ClusterApi implements Api {
   }
 
   private Cluster cluster() {
-    Cluster.Builder cluster =
-        queries.cluster().toBuilder().addAllWarnings(NodeAdmission.warnings(view));
+    return queries.cluster().toBuilder().addAllWarnings(warnings()).build();
+  }
+
+  private Overview overview(ClusterQueries visible) {
+    return new OverviewQueries(visible).overview(Instant.now()).addAllWarnings(warnings()).build();
+  }
+
+  private List<String> warnings() {
+    List<String> warnings = new ArrayList<>(NodeAdmission.warnings(view));
     BackupSchedules.find(view, Instant.now())
         .flatMap(BackupSchedules::warning)
-        .ifPresent(cluster::addWarnings);
-    return cluster.addAllWarnings(Webhooks.warnings(view)).build();
+        .ifPresent(warnings::add);
+    warnings.addAll(Webhooks.warnings(view));
+    return warnings;
   }
 
   private Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {

@@ -1,9 +1,12 @@
 package dev.muster.gateway;
 
+import dev.muster.api.v1.ClusterNotice;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.ListEventsRequest;
+import dev.muster.api.v1.ListEventsResponse;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.SendImageRequest;
@@ -11,13 +14,16 @@ import dev.muster.api.v1.SendImageResponse;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.WaitRequest;
+import dev.muster.api.v1.WatchClusterRequest;
 import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.gateway.stream.EventStream;
 import dev.muster.gateway.stream.LogStream;
+import dev.muster.gateway.stream.NoticeStream;
 import dev.muster.gateway.stream.WaitStream;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.command.ExecTaskSelector;
+import dev.muster.model.query.EventQueries;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
@@ -25,6 +31,7 @@ import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import java.util.List;
 
 /** Opens the API's streams, each within what its caller may see. */
 record StreamHandler(
@@ -46,6 +53,18 @@ record StreamHandler(
   Future<Void> events(
       CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> response) {
     return EventStream.run(replica, scope(caller), request, response);
+  }
+
+  Future<ListEventsResponse> recentEvents(CertificateIdentity caller, ListEventsRequest request) {
+    List<Event> kept = replica.events("", Integer.MAX_VALUE).orElse(List.of());
+    return Future.succeededFuture(EventQueries.list(scope(caller), kept, request));
+  }
+
+  Future<Void> notices(
+      CertificateIdentity caller,
+      WatchClusterRequest request,
+      ResponseStream<ClusterNotice> response) {
+    return NoticeStream.run(vertx, replica, request, response);
   }
 
   Future<Void> exec(

@@ -27,6 +27,11 @@ import java.util.stream.Stream;
  */
 public enum ApiRoute {
   GET_CLUSTER("GetCluster", "GET", "/v1/cluster", ANY_USER, READ),
+  GET_OVERVIEW("GetOverview", "GET", "/v1/overview", ANY_USER, READ),
+  WATCH_CLUSTER("WatchCluster", "GET", "/v1/watch", ANY_USER, READ),
+  LIST_STACKS("ListStacks", "GET", "/v1/stacks", ANY_USER, READ),
+  LIST_NODES("ListNodes", "GET", "/v1/nodes", ANY_USER, READ),
+  LIST_EVENTS("ListEvents", "GET", "/v1/recent-events", ANY_USER, READ),
   CREATE_BACKUP("CreateBackup", "POST", "/v1/backups", ADMIN, CHANGE),
   SET_BACKUP_SCHEDULE("SetBackupSchedule", "PUT", "/v1/backup-schedule", ADMIN, CHANGE),
   GET_BACKUP_SCHEDULE("GetBackupSchedule", "GET", "/v1/backup-schedule", READ_ONLY, READ),

@@ -71,6 +71,7 @@ public final class ApiNodeAndNetworkMapper {
         .setKernelIngress(facts.getKernelIngress() && node.canJoinOverlays())
         .addAllUnencrypted(EncryptionMessages.plainText(view, node))
         .addAllBlocked(FirewalledPortMessages.of(view, node))
+        .addAllFaults(NodeQueries.faults(view, node))
         .build();
   }
 

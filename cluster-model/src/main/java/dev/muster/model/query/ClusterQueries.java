@@ -8,6 +8,7 @@ import dev.muster.api.v1.InspectResponse;
 import dev.muster.api.v1.ListFilesResponse;
 import dev.muster.api.v1.ListNetworksResponse;
 import dev.muster.api.v1.ListProblemsResponse;
+import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListTasksResponse;
@@ -30,6 +31,8 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ListPage;
+import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
@@ -62,7 +65,7 @@ public final class ClusterQueries {
   }
 
   public Node node(String name) {
-    return ApiNodeAndNetworkMapper.of(view, QueryTarget.node(view, name));
+    return new NodeQueries(view).withLinks(QueryTarget.node(view, name));
   }
 
   public ListNetworksResponse networks() {
@@ -88,24 +91,44 @@ public final class ClusterQueries {
   }
 
   public ListServicesResponse services(String stack) {
+    return services(ListServicesRequest.newBuilder().setStack(stack).build());
+  }
+
+  public ListServicesResponse services(ListServicesRequest request) {
+    String stack = request.getStack();
+    var page = new ListPage(request.getSearch(), request.getOffset(), request.getLimit());
     List<ServiceView> services =
-        stack.isEmpty() ? caller.services() : QueryTarget.stack(caller, stack);
+        page.search(
+            stack.isEmpty() ? caller.services() : QueryTarget.stack(caller, stack),
+            service -> service.name() + " " + service.spec().getTemplate().getImage());
     return ListServicesResponse.newBuilder()
-        .addAllServices(services.stream().map(this::toSummary).toList())
+        .addAllServices(page.cut(services).map(this::toSummary).toList())
+        .setTotal(services.size())
         .build();
   }
 
   public ListTasksResponse tasks(ListTasksRequest request) {
     QueryTarget target = QueryTarget.of(caller, request.getTarget());
     boolean all = request.getAll() || target.task().isPresent();
-    ListTasksResponse.Builder response = ListTasksResponse.newBuilder();
-    for (ServiceView service : target.services()) {
-      for (TaskView task : target.tasksOf(view, service)) {
-        if (all || task.wanted() || task.leaving())
-          response.addTasks(ApiTaskMapper.of(view, service, task));
-      }
-    }
+    String node = request.getNode().isEmpty() ? "" : QueryTarget.node(view, request.getNode()).id();
+    List<TaskView> listed =
+        target.services().stream()
+            .flatMap(service -> target.tasksOf(view, service).stream())
+            .filter(task -> all || task.wanted() || task.leaving())
+            .filter(task -> node.isEmpty() || task.nodeId().equals(node))
+            .toList();
+    var page = new ListPage(request.getSearch(), request.getOffset(), request.getLimit());
+    List<TaskView> tasks = page.search(listed, this::searchText);
+    ListTasksResponse.Builder response = ListTasksResponse.newBuilder().setTotal(tasks.size());
+    page.cut(tasks)
+        .map(task -> ApiTaskMapper.of(view, view.service(task.service()).orElseThrow(), task))
+        .forEach(response::addTasks);
     return response.build();
+  }
+
+  private String searchText(TaskView task) {
+    String state = TaskStates.displayName(task.shownState(view));
+    return String.join(" ", task.name(), view.nodeName(task.nodeId()), state);
   }
 
   public InspectResponse inspect(String name) {
@@ -147,9 +170,16 @@ public final class ClusterQueries {
     return stack.build();
   }
 
+  CallerScope caller() {
+    return caller;
+  }
+
   private Service toSummary(ServiceView service) {
+    return toSummary(service, ServiceStatus.of(view, service));
+  }
+
+  Service toSummary(ServiceView service, ServiceStatus status) {
     RevisionRecord current = service.current();
-    var status = ServiceStatus.of(view, service);
     ReplicaCounts replicas = status.replicas();
     Service.Builder builder = Service.newBuilder();
     for (NetworkRecord network : NetworkMembership.withVirtualIp(view, service))
@@ -170,6 +200,7 @@ public final class ClusterQueries {
         .setOutdated(replicas.outdated())
         .addAllRunningImages(images(service, status.serving()))
         .setReason(status.summary())
+        .setHealth(status.health())
         .setStopped(service.stopped())
         .setRemoving(service.removed())
         .setRollout(status.rollout())

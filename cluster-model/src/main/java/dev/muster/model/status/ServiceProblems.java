@@ -8,6 +8,7 @@ import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
 import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.Remedy.REMEDY_DEPLOY;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static java.util.Comparator.comparing;
 
@@ -63,7 +64,8 @@ public final class ServiceProblems {
         .setService(service)
         .setProblem(problem)
         .setSummary(CauseMessages.summary(problem))
-        .setAdvice(CauseMessages.advice(problem, service));
+        .setAdvice(CauseMessages.advice(problem, service))
+        .addAllRemedies(Remedies.of(problem));
   }
 
   /** All problems, the current ones first. */
@@ -263,6 +265,7 @@ public final class ServiceProblems {
     if (rollback.getFailure().isEmpty()) return Optional.empty();
     var rolledBack = describe(CAUSE_ROLLOUT_FAILED, rollback.getFailure(), current.getCreateTime());
     rolledBack.setSummary("rolled back").setAdvice("Deploy a corrected file.");
+    rolledBack.clearRemedies().addRemedies(REMEDY_DEPLOY);
     return Optional.of(rolledBack.setRevision(rollback.getFromRevision()).build());
   }
 

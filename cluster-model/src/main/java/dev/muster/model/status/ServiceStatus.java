@@ -1,7 +1,16 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
 import static dev.muster.api.v1.Cause.CAUSE_STOPPED;
+import static dev.muster.api.v1.Health.HEALTH_CHANGING;
+import static dev.muster.api.v1.Health.HEALTH_DEGRADED;
+import static dev.muster.api.v1.Health.HEALTH_FAILING;
+import static dev.muster.api.v1.Health.HEALTH_HEALTHY;
+import static dev.muster.api.v1.Health.HEALTH_IDLE;
+import static dev.muster.api.v1.Health.HEALTH_STOPPED;
+import static dev.muster.api.v1.Remedy.REMEDY_PROMOTE;
+import static dev.muster.api.v1.Remedy.REMEDY_ROLL_BACK;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
@@ -12,8 +21,10 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Suppliers;
 import dev.muster.api.v1.Dependency;
+import dev.muster.api.v1.Health;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Rollout;
+import dev.muster.api.v1.RolloutState;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.change.Canary;
 import dev.muster.model.placement.ServiceSlots;
@@ -59,6 +70,7 @@ public final class ServiceStatus {
   private final ServiceView service;
   private final Supplier<ServiceSlots> slots;
   private final Supplier<List<ServiceProblem>> problems;
+  private final Supplier<ReplicaCounts> replicas = Suppliers.memoize(this::countReplicas);
 
   private ServiceStatus(ClusterView view, ServiceView service) {
     this.view = view;
@@ -93,6 +105,10 @@ public final class ServiceStatus {
   }
 
   public ReplicaCounts replicas() {
+    return replicas.get();
+  }
+
+  private ReplicaCounts countReplicas() {
     Set<Integer> wanted = slots.get().wanted();
     List<TaskView> serving = serving();
     long outdated = serving.stream().filter(task -> !service.upToDate(task)).count();
@@ -200,8 +216,33 @@ public final class ServiceStatus {
     if (service.record().hasHandover())
       unfinished.setAdvice("If `muster import swarm` is no longer running, run it again.");
     else if (condition.state() == State.CANARY)
-      unfinished.setAdvice("Go on with `muster promote`, or back with `muster rollback`.");
+      unfinished
+          .setAdvice("Go on with `muster promote`, or back with `muster rollback`.")
+          .clearRemedies()
+          .addAllRemedies(List.of(REMEDY_PROMOTE, REMEDY_ROLL_BACK));
     return Stream.concat(known.stream(), Stream.of(unfinished.build())).toList();
+  }
+
+  /** The {@link #summary} as one of a few words, by which services can be counted and sorted. */
+  public Health health() {
+    ReplicaCounts counts = replicas();
+    // A wait for a dependency is a step of every deploy. A dependency that fails shows that itself.
+    boolean troubled =
+        problems().stream()
+            .anyMatch(one -> one.getCurrent() && one.getProblem().getCause() != CAUSE_DEPENDENCY);
+    if (troubled)
+      return counts.running() == 0 && counts.wanted() > counts.completed()
+          ? HEALTH_FAILING
+          : HEALTH_DEGRADED;
+    if (service.removed()) return HEALTH_CHANGING;
+    if (service.stopped()) return isSeenStopped() ? HEALTH_STOPPED : HEALTH_CHANGING;
+    if (consecutiveFailures() >= FailureThresholds.FLAPPING) return HEALTH_DEGRADED;
+    RolloutState rollout = rollout().getState();
+    if (rollout == ROLLOUT_STATE_RUNNING
+        || rollout == ROLLOUT_STATE_CANARY
+        || counts.outdated() > 0
+        || counts.running() + counts.completed() != counts.wanted()) return HEALTH_CHANGING;
+    return counts.running() == 0 ? HEALTH_IDLE : HEALTH_HEALTHY;
   }
 
   /** A few words on why the service is not simply running as specified; empty when it is. */
@@ -239,9 +280,13 @@ public final class ServiceStatus {
         .orElseGet(() -> rollout().getFailure().isEmpty() ? "" : "rolled back");
   }
 
+  private boolean isSeenStopped() {
+    return view.tasksOf(service.name()).stream()
+        .allMatch(task -> task.finished() || task.isActiveOneOff());
+  }
+
   private String stoppedSummary() {
-    if (!view.tasksOf(service.name()).stream()
-        .allMatch(task -> task.finished() || task.isActiveOneOff())) return "stopping";
+    if (!isSeenStopped()) return "stopping";
     boolean counted = !service.global() && ServiceSchedule.of(view, service).isEmpty();
     return (counted ? "stopped (replicas: " + service.replicas() + ")" : "stopped")
         + new RemovalCompletionCheck(view, service.name()).commandNote();

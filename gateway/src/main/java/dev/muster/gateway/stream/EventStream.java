@@ -6,6 +6,7 @@ import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.access.CallerScope;
+import dev.muster.model.query.EventQueries;
 import dev.muster.state.LedgerReplica;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -57,7 +58,7 @@ public final class EventStream {
       }
       page.stream()
           .filter(event -> caller.includes(event.getStack()))
-          .filter(this::matchesTarget)
+          .filter(event -> EventQueries.isAbout(event, request.getTarget()))
           .forEach(response::send);
       cursor = page.get(page.size() - 1).getId();
       awaitClient();
@@ -85,13 +86,5 @@ public final class EventStream {
           waiting = false;
           pump();
         });
-  }
-
-  private boolean matchesTarget(Event event) {
-    String target = request.getTarget();
-    return target.isEmpty()
-        || target.equals(event.getStack())
-        || target.equals(event.getService())
-        || target.equals(event.getTask());
   }
 }
