@@ -20,6 +20,7 @@
     <module>scheduler-svc</module>
     <module>reaper-svc</module>
     <module>node-agent</module>
+    <module>console</module>
     <module>cli</module>
     <module>system-tests</module>
   </modules>
@@ -143,6 +144,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>node-agent</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>console</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -62,7 +62,11 @@
       <groupId>org.immutables</groupId>
       <artifactId>value-annotations</artifactId>
     </dependency>
-    <!-- Last in the class path: only `exec` with a terminal loads it. -->
+    <!-- Last in the class path: only `console`, and `exec` with a terminal, load these. -->
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>console</artifactId>
+    </dependency>
     <dependency>
       <groupId>org.jline</groupId>
       <artifactId>jline-terminal</artifactId>

@@ -50,6 +50,7 @@ final class CommandRegistry {
           new Entry(CHANGE, "schedule", "dev.muster.cli.change.ScheduleCommand"),
           new Entry(CHANGE, "abandon", "dev.muster.cli.change.AbandonCommand"),
           new Entry(CHANGE, "rm", "dev.muster.cli.change.RmCommand"),
+          new Entry(OBSERVE, "console", "dev.muster.cli.console.ConsoleCommand"),
           new Entry(OBSERVE, "ls", "dev.muster.cli.query.LsCommand"),
           new Entry(OBSERVE, "ps", "dev.muster.cli.query.PsCommand"),
           new Entry(OBSERVE, "stats", "dev.muster.cli.query.StatsCommand"),

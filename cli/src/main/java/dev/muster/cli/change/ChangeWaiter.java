@@ -14,31 +14,50 @@ import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** Waits for the outcome of a stored change, showing progress and reconnecting if necessary. */
-final class ChangeWaiter {
+public final class ChangeWaiter {
   static final String MAY_STILL_COMPLETE =
       "The change is stored and may still complete: see `muster ps` and `muster why`.";
 
   private final GatewayClient gateway;
   private final WaitRequest request;
-  private final ProgressDisplay display;
+  private final Consumer<Progress> display;
   private final StreamReconnector reconnector;
   private Progress latest = Progress.getDefaultInstance();
 
   ChangeWaiter(CommandEnvironment environment, GatewayClient gateway, WaitRequest request) {
+    this(environment, gateway, request, ProgressDisplay.create(environment));
+  }
+
+  private ChangeWaiter(
+      CommandEnvironment environment,
+      GatewayClient gateway,
+      WaitRequest request,
+      ProgressDisplay display) {
+    this(environment, gateway, request, display::show, display::notice);
+  }
+
+  /** For a caller that shows the progress, and the notices of a lost connection, in its own way. */
+  public ChangeWaiter(
+      CommandEnvironment environment,
+      GatewayClient gateway,
+      WaitRequest request,
+      Consumer<Progress> display,
+      Consumer<String> notices) {
     this.gateway = gateway;
     this.request = request;
-    display = ProgressDisplay.create(environment);
+    this.display = display;
     Duration reconnectTimeout = StreamReconnector.DEFAULT_TIMEOUT;
     if (request.hasTimeout())
       reconnectTimeout =
           Collections.min(List.of(reconnectTimeout, ProtoTimes.duration(request.getTimeout())));
-    reconnector = new StreamReconnector(environment, reconnectTimeout, display::notice);
+    reconnector = new StreamReconnector(environment, reconnectTimeout, notices);
   }
 
   /** Blocks until the outcome is known, and returns the progress message that carries it. */
-  Progress awaitOutcome() {
+  public Progress awaitOutcome() {
     try {
       reconnector.run(this::streamProgress);
       return latest;
@@ -64,7 +83,7 @@ final class ChangeWaiter {
   private void show(Progress progress) {
     reconnector.onMessage();
     latest = progress;
-    display.show(progress);
+    display.accept(progress);
   }
 
   private boolean hasOutcome() {

@@ -18,6 +18,7 @@ import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import javax.net.ssl.HttpsURLConnection;
@@ -114,6 +115,8 @@ final class RestCall {
             .ifPresent(value -> headers.accept(name, value));
       var lines = new BufferedReader(new InputStreamReader(connection.getInputStream(), UTF_8));
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+        // A read ignores interrupts. A stream's keep-alives bring it here each second.
+        if (Thread.currentThread().isInterrupted()) throw new CancellationException();
         if (line.isEmpty()) continue;
         Optional<ApiError> error = RestJson.parseErrorLine(line);
         if (error.isPresent()) throw new GatewayErrorException(route, error.get());

@@ -32,12 +32,14 @@ final class Demo {
   private final CommandEnvironment environment;
   private final DemoEngine engine;
   private final BackgroundProcess cluster;
+  private final BackgroundProcess console;
 
   Demo(DemoFolder folder, CommandEnvironment environment) {
     this.folder = folder;
     this.environment = environment;
     engine = new DemoEngine(folder, environment);
     cluster = new BackgroundProcess(folder, "cluster", "up --name demo");
+    console = new BackgroundProcess(folder, "console", "console --no-browser");
   }
 
   /** Starts whatever is not running yet, and returns the example's URL. */
@@ -61,12 +63,14 @@ final class Demo {
       deploy.command().addAll(List.of("--resolve-image", "never"));
     }
     run(deploy, "the example did not start. `muster demo --stop` stops the demo's cluster");
+    environment.printErr("The console, by a link that works once: " + startConsole());
     environment.printErr(
         "Try `muster ls`, `muster logs hello` or `muster scale hello_web=3`. End with `muster demo --stop`.");
     return "http://" + LOOPBACK + ":" + port + "/";
   }
 
   void stop() throws IOException, InterruptedException {
+    console.stop();
     boolean started = cluster.started();
     if (started) {
       // Containers outlive the cluster's process, so restart it if it died, to remove them.
@@ -87,6 +91,17 @@ final class Demo {
     }
     engine.stop();
     environment.printErr(started ? "The demo is stopped." : "No demo is running.");
+  }
+
+  /** Returns the link of a new console. An earlier one's link may have been used. */
+  private String startConsole() throws IOException, InterruptedException {
+    console.stop();
+    console.start(musterCommand("console", "--no-browser"), () -> consoleLink().isPresent());
+    return consoleLink().orElseThrow();
+  }
+
+  private Optional<String> consoleLink() throws IOException {
+    return console.log().lines().filter(line -> line.startsWith("http://")).findFirst();
   }
 
   /** The commands that remove these services. One from `docker service create` has no stack. */

@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "demo",
     description = {
-      "Start a one-node cluster in the background, deploy an example, and print its URL.",
+      "Start a one-node cluster in the background, deploy an example, and print its URL and a link to the console.",
       "The cluster lives in $MUSTER_HOME, so the other commands find it. Root on Debian or Ubuntu gets what is missing installed: iproute2, nftables and, where none answers, a Docker engine."
     },
     footer = {"  curl \"$(muster demo)\"", "  muster demo --stop"})

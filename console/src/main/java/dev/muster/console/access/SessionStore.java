@@ -1,0 +1,61 @@
+package dev.muster.console.access;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Trades a one-time link for a session. A session has two secrets, and a request needs both. The
+ * cookie is out of every script's reach, but a browser also sends it to the host's other ports,
+ * where another local user may listen. The key lies in the page's storage, which no other port can
+ * read.
+ */
+public final class SessionStore {
+  private static final int SECRET_BYTES = 32;
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  /** What one browser shows with each request. */
+  public record Session(String cookie, String key) {}
+
+  private record Link(String token, Runnable onUse) {}
+
+  private final List<Session> sessions = new ArrayList<>();
+  private @Nullable Link link;
+
+  /** Makes the token of a new link. An earlier link that was not used no longer works. */
+  public synchronized String newLink(Runnable onUse) {
+    link = new Link(newSecret(), onUse);
+    return link.token();
+  }
+
+  public synchronized Optional<Session> redeem(String token) {
+    Link offered = link;
+    if (offered == null || !isSame(offered.token(), token)) return Optional.empty();
+    link = null;
+    offered.onUse().run();
+    var session = new Session(newSecret(), newSecret());
+    sessions.add(session);
+    return Optional.of(session);
+  }
+
+  public synchronized boolean accepts(String cookie, String key) {
+    return sessions.stream()
+        .anyMatch(session -> isSame(session.cookie(), cookie) && isSame(session.key(), key));
+  }
+
+  private static boolean isSame(String secret, String shown) {
+    return MessageDigest.isEqual(secret.getBytes(UTF_8), shown.getBytes(UTF_8));
+  }
+
+  private static String newSecret() {
+    var bytes = new byte[SECRET_BYTES];
+    RANDOM.nextBytes(bytes);
+    return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
+  }
+}

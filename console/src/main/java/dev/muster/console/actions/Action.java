@@ -1,0 +1,47 @@
+package dev.muster.console.actions;
+
+import com.google.common.base.Ascii;
+import dev.muster.rest.ApiRoute;
+
+/** A change that a button can ask for. Its route says which roles are offered it. */
+public enum Action {
+  SCALE(ApiRoute.SCALE_SERVICE, "Scale"),
+  RESTART(ApiRoute.RESTART_SERVICE, "Restart"),
+  STOP(ApiRoute.STOP, "Stop"),
+  START(ApiRoute.START, "Start"),
+  PROMOTE(ApiRoute.PROMOTE, "Promote"),
+  ROLL_BACK(ApiRoute.ROLLBACK_SERVICE, "Roll back"),
+  ROLL_BACK_STACK(ApiRoute.ROLLBACK_STACK, "Roll back"),
+  REMOVE_SERVICE(ApiRoute.REMOVE_SERVICE, "Remove"),
+  REMOVE_STACK(ApiRoute.REMOVE_STACK, "Remove"),
+  START_RUN(ApiRoute.START_RUN, "Run"),
+  PAUSE_SCHEDULE(ApiRoute.PAUSE_SCHEDULE, "Pause"),
+  RESUME_SCHEDULE(ApiRoute.RESUME_SCHEDULE, "Resume"),
+  DRAIN(ApiRoute.UPDATE_NODE, "Drain"),
+  PAUSE_NODE(ApiRoute.UPDATE_NODE, "Pause"),
+  ACTIVATE(ApiRoute.UPDATE_NODE, "Activate"),
+  ADD_LABEL(ApiRoute.UPDATE_NODE, "Label"),
+  REMOVE_LABEL(ApiRoute.UPDATE_NODE, "Unlabel"),
+  REMOVE_NODE(ApiRoute.REMOVE_NODE, "Remove");
+
+  private final ApiRoute route;
+  private final String verb;
+
+  Action(ApiRoute route, String verb) {
+    this.route = route;
+    this.verb = verb;
+  }
+
+  public ApiRoute route() {
+    return route;
+  }
+
+  public String verb() {
+    return verb;
+  }
+
+  /** Its name in an address. */
+  public String word() {
+    return Ascii.toLowerCase(name()).replace('_', '-');
+  }
+}

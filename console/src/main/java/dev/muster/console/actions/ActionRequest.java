@@ -1,0 +1,106 @@
+package dev.muster.console.actions;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
+import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
+
+import com.google.protobuf.Message;
+import dev.muster.api.v1.PauseScheduleRequest;
+import dev.muster.api.v1.PromoteRequest;
+import dev.muster.api.v1.RemoveNodeRequest;
+import dev.muster.api.v1.RemoveServiceRequest;
+import dev.muster.api.v1.RemoveStackRequest;
+import dev.muster.api.v1.RestartServiceRequest;
+import dev.muster.api.v1.ResumeScheduleRequest;
+import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.RollbackStackRequest;
+import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.StartRequest;
+import dev.muster.api.v1.StartRunRequest;
+import dev.muster.api.v1.StopRequest;
+import dev.muster.api.v1.UpdateNodeRequest;
+import dev.muster.console.client.CallException;
+import dev.muster.console.view.Address;
+import dev.muster.console.view.Words;
+import java.util.EnumSet;
+import java.util.stream.Stream;
+
+/** An action with its arguments, as an address holds them. */
+public record ActionRequest(Action action, Address address) {
+  public static ActionRequest of(Address address) {
+    String word = address.get(Address.ACTION);
+    Action action =
+        Stream.of(Action.values())
+            .filter(known -> known.word().equals(word))
+            .findAny()
+            .orElseThrow(() -> CallException.refused("there is no action '" + word + "'"));
+    var request = new ActionRequest(action, address);
+    if (request.target().isBlank()) throw CallException.refused("the action names no target");
+    // A missing count must not read as zero, and so stop the service.
+    if (request.value().isEmpty() && request.needsValue())
+      throw CallException.refused("the action lacks its value");
+    return request;
+  }
+
+  public String target() {
+    return address.get(Address.TARGET);
+  }
+
+  String value() {
+    return address.get(Address.VALUE);
+  }
+
+  int number() {
+    return address.number(Address.VALUE);
+  }
+
+  /** As in "Restart shop_web". */
+  String title() {
+    String title = action.verb() + " " + target();
+    if (value().isEmpty()) return title;
+    return title
+        + switch (action) {
+          case SCALE -> " to " + Words.count(number(), "replica");
+          case ROLL_BACK -> " to revision " + number();
+          case ROLL_BACK_STACK -> " to deploy " + number();
+          default -> ": " + value();
+        };
+  }
+
+  Message message() {
+    String name = target();
+    var node = UpdateNodeRequest.newBuilder().setNode(name);
+    Message.Builder request =
+        switch (action) {
+          case SCALE -> ScaleServiceRequest.newBuilder().setService(name).setReplicas(number());
+          case RESTART -> RestartServiceRequest.newBuilder().setService(name);
+          case STOP -> StopRequest.newBuilder().setTarget(name);
+          case START -> StartRequest.newBuilder().setTarget(name);
+          case PROMOTE -> PromoteRequest.newBuilder().setTarget(name);
+          case ROLL_BACK ->
+              RollbackServiceRequest.newBuilder().setService(name).setRevision(number());
+          case ROLL_BACK_STACK ->
+              RollbackStackRequest.newBuilder().setStack(name).setDeploy(number());
+          case REMOVE_SERVICE -> RemoveServiceRequest.newBuilder().setService(name);
+          case REMOVE_STACK -> RemoveStackRequest.newBuilder().setStack(name);
+          case START_RUN -> StartRunRequest.newBuilder().setService(name);
+          case PAUSE_SCHEDULE -> PauseScheduleRequest.newBuilder().setService(name);
+          case RESUME_SCHEDULE -> ResumeScheduleRequest.newBuilder().setService(name);
+          case DRAIN -> node.setAvailability(AVAILABILITY_DRAIN);
+          case PAUSE_NODE -> node.setAvailability(AVAILABILITY_PAUSE);
+          case ACTIVATE -> node.setAvailability(AVAILABILITY_ACTIVE);
+          case ADD_LABEL -> {
+            String[] label = value().split("=", 2);
+            yield node.putAddLabels(label[0], label.length > 1 ? label[1] : "");
+          }
+          case REMOVE_LABEL -> node.addRemoveLabels(value());
+          case REMOVE_NODE -> RemoveNodeRequest.newBuilder().setNode(name);
+        };
+    return request.build();
+  }
+
+  private boolean needsValue() {
+    return EnumSet.of(Action.SCALE, Action.ROLL_BACK_STACK, Action.ADD_LABEL, Action.REMOVE_LABEL)
+        .contains(action);
+  }
+}

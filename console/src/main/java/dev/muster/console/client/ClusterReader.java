@@ -1,0 +1,104 @@
+package dev.muster.console.client;
+
+import com.google.protobuf.Message;
+import dev.muster.api.v1.DiffDeploysRequest;
+import dev.muster.api.v1.DiffDeploysResponse;
+import dev.muster.api.v1.InspectRequest;
+import dev.muster.api.v1.InspectResponse;
+import dev.muster.api.v1.ListEventsRequest;
+import dev.muster.api.v1.ListEventsResponse;
+import dev.muster.api.v1.ListNodesRequest;
+import dev.muster.api.v1.ListNodesResponse;
+import dev.muster.api.v1.ListProblemsRequest;
+import dev.muster.api.v1.ListProblemsResponse;
+import dev.muster.api.v1.ListServicesRequest;
+import dev.muster.api.v1.ListServicesResponse;
+import dev.muster.api.v1.ListTasksRequest;
+import dev.muster.api.v1.ListTasksResponse;
+import dev.muster.api.v1.Service;
+import dev.muster.rest.ApiRoute;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
+
+/**
+ * The reads for one screen. Each starts at once and is awaited by its supplier, so a page that
+ * needs several costs one round trip. It notes whether any answer was stale.
+ */
+public final class ClusterReader {
+  private final ClusterClient client;
+  private final Executor threads;
+  private volatile String stale = "";
+
+  public ClusterReader(ClusterClient client, Executor threads) {
+    this.client = client;
+    this.threads = threads;
+  }
+
+  /** Why an answer so far may be out of date. Empty if all were current. */
+  public String stale() {
+    return stale;
+  }
+
+  public <A extends Message> Supplier<A> start(ApiRoute route, Message.Builder request, A type) {
+    Message built = request.build();
+    CompletableFuture<A> answer =
+        CompletableFuture.supplyAsync(() -> noteStale(client.call(route, built, type)), threads);
+    return () -> {
+      try {
+        return answer.join();
+      } catch (CompletionException e) {
+        if (e.getCause() instanceof CallException failure) throw failure;
+        throw e;
+      }
+    };
+  }
+
+  public Supplier<InspectResponse> inspect(String target) {
+    var request = InspectRequest.newBuilder().setTarget(target);
+    return start(ApiRoute.INSPECT, request, InspectResponse.getDefaultInstance());
+  }
+
+  public Supplier<Service> service(String name) {
+    Supplier<InspectResponse> found = inspect(name);
+    return () -> {
+      if (found.get().hasService()) return found.get().getService();
+      throw new CallException(
+          CallException.Kind.NOT_FOUND, "there is no service named '" + name + "'");
+    };
+  }
+
+  public Supplier<ListServicesResponse> services(ListServicesRequest.Builder request) {
+    return start(ApiRoute.LIST_SERVICES, request, ListServicesResponse.getDefaultInstance());
+  }
+
+  public Supplier<ListTasksResponse> tasks(ListTasksRequest.Builder request) {
+    return start(ApiRoute.LIST_TASKS, request, ListTasksResponse.getDefaultInstance());
+  }
+
+  public Supplier<ListNodesResponse> nodes(ListNodesRequest.Builder request) {
+    return start(ApiRoute.LIST_NODES, request, ListNodesResponse.getDefaultInstance());
+  }
+
+  public Supplier<ListEventsResponse> events(ListEventsRequest.Builder request) {
+    return start(ApiRoute.LIST_EVENTS, request, ListEventsResponse.getDefaultInstance());
+  }
+
+  public Supplier<ListProblemsResponse> problems(String target) {
+    var request = ListProblemsRequest.newBuilder().setTarget(target);
+    return start(ApiRoute.LIST_PROBLEMS, request, ListProblemsResponse.getDefaultInstance());
+  }
+
+  public Supplier<DiffDeploysResponse> diff(String stack, long from, long to) {
+    var request = DiffDeploysRequest.newBuilder().setStack(stack).setFrom(from).setTo(to);
+    return start(ApiRoute.DIFF_DEPLOYS, request, DiffDeploysResponse.getDefaultInstance());
+  }
+
+  private <A extends Message> A noteStale(A answer) {
+    var field = answer.getDescriptorForType().findFieldByName("stale");
+    if (field != null && answer.getField(field) instanceof String why && !why.isEmpty())
+      stale = why;
+    return answer;
+  }
+}

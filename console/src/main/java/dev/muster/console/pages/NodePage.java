@@ -1,0 +1,86 @@
+package dev.muster.console.pages;
+
+import dev.muster.api.v1.GetNodeRequest;
+import dev.muster.api.v1.ListEventsRequest;
+import dev.muster.api.v1.ListTasksRequest;
+import dev.muster.api.v1.Node;
+import dev.muster.api.v1.PeerLink;
+import dev.muster.api.v1.Resources;
+import dev.muster.console.actions.Action;
+import dev.muster.console.client.ClusterReader;
+import dev.muster.console.view.Cell;
+import dev.muster.console.view.Facts;
+import dev.muster.console.view.Listing;
+import dev.muster.console.view.Status;
+import dev.muster.console.view.Table;
+import dev.muster.console.view.Words;
+import dev.muster.rest.ApiRoute;
+import java.util.List;
+
+/** One node: its faults, capacity, labels, links and tasks. */
+public record NodePage(Heading heading, Node node, Listing tasks, Table events) implements Page {
+  /** Enough for the faulty links, which come first. */
+  private static final int LINKS_SHOWN = 24;
+
+  private static final int EVENTS_SHOWN = 8;
+
+  static NodePage read(Visit visit, ClusterReader cluster, String name) {
+    var lists = new ListPages(visit, cluster);
+    var found =
+        cluster.start(
+            ApiRoute.GET_NODE,
+            GetNodeRequest.newBuilder().setNode(name),
+            Node.getDefaultInstance());
+    var tasks = lists.tasks(ListTasksRequest.newBuilder().setNode(name));
+    var events =
+        cluster.events(ListEventsRequest.newBuilder().setNode(name).setLimit(EVENTS_SHOWN));
+    Node node = found.get();
+    Cell summary = Cell.of(Status.of(node)).and(Cell.text(Words.capitalized(NodesPage.role(node))));
+    return new NodePage(
+        new Heading(
+            "nodes", Heading.trailTo("nodes"), node.getName(), summary, buttons(visit, node)),
+        node,
+        lists.tasks(tasks.get()),
+        Tables.events(events.get().getEventsList()));
+  }
+
+  public Facts facts() {
+    return new Facts()
+        .add("Address", Cell.code(node.getAddress()))
+        .add("Platform", Cell.text(node.getPlatform()))
+        .add("Engine", Cell.text(node.getEngineVersion()))
+        .add("Muster", Cell.text(node.getPackageVersion()))
+        .add(
+            "Published ports",
+            Cell.text(node.getKernelIngress() ? "by the kernel" : "by the agent's proxy"))
+        .add("Joins no network, since", Cell.text(node.getNetworkObstacle()))
+        .add("Kept from before a restore", Cell.chips(node.getKeptContainersList()));
+  }
+
+  public Facts capacity() {
+    Resources reserved = node.getReserved();
+    Resources capacity = node.getCapacity();
+    return new Facts()
+        .add("CPU reserved", Tables.cpu(reserved.getNanoCpus(), capacity.getNanoCpus()))
+        .add(
+            "Memory reserved", Tables.memory(reserved.getMemoryBytes(), capacity.getMemoryBytes()));
+  }
+
+  public List<PeerLink> links() {
+    return node.getLinksList().stream().limit(LINKS_SHOWN).toList();
+  }
+
+  private static Cell buttons(Visit visit, Node node) {
+    String name = node.getName();
+    Cell buttons =
+        switch (node.getAvailability()) {
+          case AVAILABILITY_DRAIN -> visit.button(Action.ACTIVATE, name);
+          case AVAILABILITY_PAUSE ->
+              visit.button(Action.ACTIVATE, name).and(visit.button(Action.DRAIN, name));
+          case AVAILABILITY_ACTIVE, AVAILABILITY_UNSPECIFIED, UNRECOGNIZED ->
+              visit.button(Action.PAUSE_NODE, name).and(visit.button(Action.DRAIN, name));
+        };
+    boolean removable = !node.getManager() && (node.getDown() || node.getTasks() == 0);
+    return removable ? buttons.and(visit.button(Action.REMOVE_NODE, name)) : buttons;
+  }
+}

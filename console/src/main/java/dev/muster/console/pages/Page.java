@@ -1,0 +1,34 @@
+package dev.muster.console.pages;
+
+import dev.muster.api.v1.Service;
+import dev.muster.console.view.Address;
+import dev.muster.console.view.Cell;
+import dev.muster.console.view.Words;
+
+/** What the main part of a screen shows. {@code screen.jte} picks the template by its class. */
+public interface Page {
+  Heading heading();
+
+  /**
+   * The top of a page.
+   *
+   * @param section the entry of the navigation that it belongs to
+   * @param trail links to the pages above it
+   * @param summary what stands below the title
+   */
+  record Heading(String section, Cell trail, String title, Cell summary, Cell buttons) {
+    static Heading of(String section, Cell buttons) {
+      return new Heading(section, Cell.of(), Words.capitalized(section), Cell.of(), buttons);
+    }
+
+    static Cell trailTo(String section) {
+      return Cell.of(new Cell.Link(Words.capitalized(section), Address.of(section), ""));
+    }
+
+    static Cell trailTo(Service service) {
+      return service.getStack().isEmpty()
+          ? trailTo("services")
+          : trailTo("stacks").and(Cell.link(service.getStack(), Address::stack));
+    }
+  }
+}

@@ -1,0 +1,229 @@
+package dev.muster.console.pages;
+
+import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_UNSPECIFIED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Lists;
+import dev.muster.api.v1.ListEventsRequest;
+import dev.muster.api.v1.ListRunsRequest;
+import dev.muster.api.v1.ListRunsResponse;
+import dev.muster.api.v1.ListSchedulesRequest;
+import dev.muster.api.v1.ListSchedulesResponse;
+import dev.muster.api.v1.ListTasksRequest;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.Run;
+import dev.muster.api.v1.Schedule;
+import dev.muster.api.v1.Service;
+import dev.muster.api.v1.ServiceMode;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.Task;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.console.actions.Action;
+import dev.muster.console.client.ClusterReader;
+import dev.muster.console.view.Address;
+import dev.muster.console.view.Cell;
+import dev.muster.console.view.Facts;
+import dev.muster.console.view.Listing;
+import dev.muster.console.view.Status;
+import dev.muster.console.view.Table;
+import dev.muster.console.view.Timeline;
+import dev.muster.console.view.Tone;
+import dev.muster.console.view.Words;
+import dev.muster.rest.ApiRoute;
+import dev.muster.rules.Durations;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** One service: its problems, its rollout, each slot's history, its tasks and its runs. */
+public record ServicePage(
+    Heading heading,
+    Service service,
+    List<ProblemGroup> problems,
+    List<ProblemGroup> pastProblems,
+    String activity,
+    Timeline timeline,
+    Listing tasks,
+    Optional<Schedule> schedule,
+    Table runs,
+    Table revisions)
+    implements Page {
+  public static final String SPAN = "span";
+
+  /** The spans that the timeline offers, besides all of its tasks' lives. */
+  public static final List<String> SPANS = List.of("15m", "1h", "24h");
+
+  static ServicePage read(Visit visit, ClusterReader cluster, String name) {
+    var lists = new ListPages(visit, cluster);
+    var found = cluster.service(name);
+    var tasks = lists.tasks(ListTasksRequest.newBuilder().setTarget(name).setAll(true));
+    var problems = cluster.problems(name);
+    var events = cluster.events(ListEventsRequest.newBuilder().setTarget(name).setLimit(500));
+    var runs =
+        cluster.start(
+            ApiRoute.LIST_RUNS,
+            ListRunsRequest.newBuilder().setTarget(name),
+            ListRunsResponse.getDefaultInstance());
+    var schedules =
+        cluster.start(
+            ApiRoute.LIST_SCHEDULES,
+            ListSchedulesRequest.newBuilder().setTarget(name),
+            ListSchedulesResponse.getDefaultInstance());
+    Service service = found.get();
+    Optional<Schedule> schedule = schedules.get().getSchedulesList().stream().findAny();
+    Set<String> runTasks = runs.get().getRunsList().stream().map(Run::getTask).collect(toSet());
+    List<Task> replicas =
+        tasks.get().getTasksList().stream()
+            .filter(task -> !runTasks.contains(task.getName()))
+            .toList();
+    Optional<Duration> span =
+        Optional.of(visit.address().get(SPAN)).filter(SPANS::contains).flatMap(Durations::parse);
+    Cell summary = Cell.of(Status.of(service.getHealth())).and(Cell.text(service.getReason()));
+    return new ServicePage(
+        new Heading("services", Heading.trailTo(service), name, summary, buttons(visit, service)),
+        service,
+        ProblemGroup.current(visit, problems.get()),
+        ProblemGroup.past(visit, problems.get()),
+        problems.get().getProblemsList().stream()
+            .map(ServiceProblem::getProblem)
+            .filter(problem -> problem.getCause() == CAUSE_NOT_DONE)
+            .map(Problem::getMessage)
+            .collect(joining("; ")),
+        Timeline.of(replicas, events.get().getEventsList(), span, Instant.now()),
+        lists.tasks(tasks.get()),
+        schedule,
+        runs(visit, runs.get().getRunsList()),
+        revisions(visit, service));
+  }
+
+  public boolean isRollingOut() {
+    return !service.getStopped()
+        && !service.getRemoving()
+        && service.getRollout().getState() != ROLLOUT_STATE_COMPLETED;
+  }
+
+  public boolean canScale() {
+    ServiceMode mode = service.getSpec().getMode();
+    return schedule.isEmpty()
+        && !service.getStopped()
+        && !service.getRemoving()
+        && (mode == SERVICE_MODE_UNSPECIFIED || mode == SERVICE_MODE_REPLICATED);
+  }
+
+  /** How far a slot has come in the rollout. */
+  public Status stage(Timeline.Slot slot) {
+    Task task = slot.latest();
+    int outdated = service.getOutdated();
+    if (task.getRevision() != service.getRevision() && outdated > 0)
+      return new Status(Tone.QUIET, "on revision " + task.getRevision());
+    if (task.getState() == TASK_STATE_PREPARED)
+      return new Status(Tone.QUIET, "its turn is to come");
+    if (task.getState() != TASK_STATE_RUNNING) return Status.of(task);
+    boolean canary = service.getRollout().getCanarySlotsList().contains(task.getSlot());
+    return new Status(Tone.GOOD, canary ? "canary" : "updated");
+  }
+
+  public Facts facts() {
+    TaskTemplate template = service.getSpec().getTemplate();
+    return new Facts()
+        .add("Replicas", Cell.text(schedule.isPresent() ? "" : Words.replicas(service)))
+        .add("Revision", Cell.text(service.getRevision()))
+        .add("Image", Cell.code(Tables.images(service)))
+        .add("Ports", Cell.chips(Words.ports(service.getPortsList())))
+        .add(
+            "Networks",
+            Cell.chips(
+                template.getNetworksList().stream().map(NetworkAttachment::getNetwork).toList()))
+        .add("Constraints", Cell.chips(service.getSpec().getPlacement().getConstraintsList()))
+        .add("Labels", Cell.chips(Words.labels(service.getSpec().getLabelsMap())));
+  }
+
+  public static Facts facts(Schedule schedule) {
+    Cell next =
+        schedule.getPaused()
+            ? Cell.of(new Status(Tone.QUIET, "paused"))
+            : schedule.getNextTimesList().stream()
+                .limit(1)
+                .map(Cell::time)
+                .reduce(Cell.of(), Cell::and);
+    return new Facts()
+        .add("Times", Cell.code(schedule.getExpression()))
+        .add("Zone", Cell.text(schedule.getTimeZone()))
+        .add("Next run", next)
+        .add("On overlap", Cell.text(schedule.getOverlap()))
+        .add("If missed", Cell.text(schedule.getMissed()));
+  }
+
+  public static Cell buttons(Visit visit, Schedule schedule) {
+    Action toggle = schedule.getPaused() ? Action.RESUME_SCHEDULE : Action.PAUSE_SCHEDULE;
+    return visit
+        .button("Run now", Action.START_RUN, schedule.getService(), "")
+        .and(visit.button(toggle, schedule.getService()));
+  }
+
+  private static Cell buttons(Visit visit, Service service) {
+    String name = service.getName();
+    Cell buttons = visit.logsButton(Address.logs(name));
+    if (service.getRemoving()) return buttons;
+    if (service.getRunning() > 0)
+      buttons = buttons.and(visit.button("Shell", ApiRoute.EXEC, Address.shell(name)));
+    Cell power =
+        service.getStopped()
+            ? visit.button(Action.START, name)
+            : visit.button(Action.RESTART, name).and(visit.button(Action.STOP, name));
+    return buttons.and(power).and(visit.button(Action.REMOVE_SERVICE, name));
+  }
+
+  private static Table runs(Visit visit, List<Run> oldestFirst) {
+    return Table.of(
+            Lists.reverse(oldestFirst),
+            run -> "run-" + run.getNumber() + run.getTask() + run.getDueTime().getSeconds())
+        .column("Run", run -> Cell.text(run.getNumber() == 0 ? "Command" : "#" + run.getNumber()))
+        .column("State", run -> Cell.of(Status.of(run.getState())).note(run.getReason()))
+        .column("Started by", run -> Cell.text(Words.of(run.getTrigger())))
+        .column("Started", run -> Cell.time(run.getCreateTime()))
+        .column("Ended", run -> Cell.time(run.getEndTime()))
+        .column("Node", run -> Cell.link(run.getNode(), Address::node))
+        .column(
+            "",
+            run ->
+                run.getTask().isEmpty()
+                    ? Cell.of()
+                    : visit.logsButton(
+                        Address.logs(run.getService()).with(LogsPage.TASK, run.getTask())))
+        .build();
+  }
+
+  private static Table revisions(Visit visit, Service service) {
+    return Table.of(
+            Lists.reverse(service.getRevisionsList()),
+            revision -> "revision-" + revision.getNumber())
+        .column(
+            "Revision",
+            revision ->
+                Cell.text("r" + revision.getNumber())
+                    .note(
+                        revision.getRestores() == 0
+                            ? ""
+                            : "brings back r" + revision.getRestores()))
+        .column("Image", revision -> Cell.code(revision.getImage()))
+        .column("Made", revision -> Cell.time(revision.getCreateTime()))
+        .column(
+            "",
+            revision ->
+                revision.getNumber() == service.getRevision()
+                    ? Cell.chips(List.of("current"))
+                    : visit.button(
+                        "Roll back", Action.ROLL_BACK, service.getName(), revision.getNumber()))
+        .build();
+  }
+}

@@ -1,0 +1,49 @@
+package dev.muster.console.pages;
+
+import dev.muster.console.actions.Action;
+import dev.muster.console.view.Address;
+import dev.muster.console.view.Cell;
+import dev.muster.rest.ApiRoute;
+import dev.muster.trust.CertificateIdentity;
+
+/** Who is looking at which address. Pages make their buttons through it, for the user's role. */
+public record Visit(Address address, CertificateIdentity user) {
+  public boolean may(ApiRoute route) {
+    return route.roles().includes(user.role());
+  }
+
+  public boolean may(Action action) {
+    return may(action.route());
+  }
+
+  /** This page, with the action's confirmation open. */
+  public Address confirming(Action action, String target, Object value) {
+    return address
+        .withoutDialog()
+        .with(Address.ACTION, action.word())
+        .with(Address.TARGET, target)
+        .with(Address.VALUE, value);
+  }
+
+  /** A button that opens the action's confirmation. Nothing, if the role may not do it. */
+  public Cell button(String label, Action action, String target, Object value) {
+    return button(label, action.route(), confirming(action, target, value));
+  }
+
+  public Cell button(Action action, String target) {
+    return button(action.verb(), action, target, "");
+  }
+
+  /** A button that leads to a page which makes this call. Nothing, if the role may not. */
+  public Cell button(String label, ApiRoute route, Address page) {
+    return may(route) ? Cell.of(new Cell.Link(label, page, "button")) : Cell.of();
+  }
+
+  public Cell logsButton(Address page) {
+    return button("Logs", ApiRoute.STREAM_LOGS, page);
+  }
+
+  public Cell deployButton(String label, String stack) {
+    return button(label, ApiRoute.DEPLOY, Address.deploy(stack));
+  }
+}

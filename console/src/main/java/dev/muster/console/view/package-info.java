@@ -1,0 +1,5 @@
+/** The parts that pages are made of: addresses, statuses, tables and drawings. */
+@NullMarked
+package dev.muster.console.view;
+
+import org.jspecify.annotations.NullMarked;

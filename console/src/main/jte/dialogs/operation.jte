@@ -1,0 +1,50 @@
+@import dev.muster.api.v1.*
+@import dev.muster.console.actions.*
+@import dev.muster.console.pages.*
+@import dev.muster.console.view.*
+@param Visit visit
+@param Operation operation
+@param String back
+!{var progress = operation.progress();}
+<h2 id="dialog-title">${operation.title()}</h2>
+<p id="outcome" class="outcome ${operation.status().tone().style()}" role="status">
+  @template.parts.icon(operation.status().tone().style())
+  ${Words.capitalized(operation.status().word())}
+</p>
+@if(!progress.getMessage().isEmpty())
+  <pre id="outcome-message" class="message">${progress.getMessage()}</pre>
+@endif
+@if(operation.mayStillComplete())
+  <p>The change may still complete.</p>
+@elseif(progress.getOutcome() == Outcome.OUTCOME_CANARY)
+  <p>The other replicas are not updated until you promote it.</p>
+@endif
+@for(var warning : operation.change().getWarningsList())
+  @template.parts.callout(Tone.WARN, warning)
+@endfor
+@if(operation.change().getOpenPortsCount() > 0)
+  @template.parts.callout(Tone.WARN, "Open to everyone: " + String.join(", ", operation.change().getOpenPortsList()))
+@endif
+<ul id="steps" class="steps">
+  @for(var service : progress.getServicesList())
+    <li>
+      <strong>${service.getService()}</strong>
+      @template.parts.status(Status.of(service.getOutcome()))
+      @if(service.getWanted() > 0)
+        !{int there = service.getRunning() + service.getCompleted();}
+        @template.parts.meter(new Cell.Meter((double) there / service.getWanted(), there + " of " + service.getWanted()))
+      @endif
+      <span class="note">${service.getActivity()}</span>
+    </li>
+  @endfor
+</ul>
+@template.parts.problems(ProblemGroup.of(visit, progress.getProblemsList()))
+<footer id="dialog-footer">
+  @if(!operation.isOver())
+    <span class="muted">It goes on if you close this.</span>
+  @endif
+  <a id="dialog-close" class="button" href="${back}" data-replace autofocus>Close</a>
+  @if(operation.subject().isPresent() && operation.change().getChangesCount() > 0)
+    <a id="dialog-subject" class="button primary" href="${operation.subject().get().toString()}">Open the stack</a>
+  @endif
+</footer>

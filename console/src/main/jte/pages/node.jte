@@ -1,0 +1,67 @@
+@import dev.muster.console.actions.*
+@import dev.muster.console.pages.*
+@import dev.muster.console.view.*
+@param Visit visit
+@param NodePage page
+!{var node = page.node();}
+<div id="problems" class="problems">
+  @for(var fault : node.getFaultsList())
+    @template.parts.callout(Tone.BAD, fault)
+  @endfor
+</div>
+<section id="facts" class="card strip">@template.parts.facts(page.facts(), "stacked")</section>
+<div id="details" class="columns even">
+  <section id="capacity" class="card">
+    <header><h2>Capacity</h2></header>
+    <div class="body">@template.parts.facts(page.capacity(), "rows")</div>
+  </section>
+  <section id="labels" class="card">
+    <header><h2>Labels</h2></header>
+    <div class="body">
+      <ul class="parts">
+        @for(var name : node.getLabelsMap().keySet().stream().sorted().toList())
+          <li class="chip" data-key="${name}">
+            ${name}=${node.getLabelsMap().get(name)}
+            @if(visit.may(Action.REMOVE_LABEL))
+              <a href="${visit.confirming(Action.REMOVE_LABEL, node.getName(), name).toString()}" aria-label="Remove the label ${name}">@template.parts.icon("cross")</a>
+            @endif
+          </li>
+        @endfor
+        @if(node.getLabelsCount() == 0)
+          <li class="muted">None. Constraints on node.labels read them.</li>
+        @endif
+      </ul>
+      @if(visit.may(Action.ADD_LABEL))
+        <form id="label" class="fields" data-query>
+          <input type="hidden" name="${Address.ACTION}" value="${Action.ADD_LABEL.word()}">
+          <input type="hidden" name="${Address.TARGET}" value="${node.getName()}">
+          <input name="${Address.VALUE}" placeholder="zone=east" aria-label="A label, as NAME=VALUE" autocomplete="off" autocapitalize="off" required>
+          <button class="button">Add</button>
+        </form>
+      @endif
+    </div>
+  </section>
+</div>
+@if(node.getLinksCount() > 0)
+  <section id="links" class="card">
+    <header>
+      <h2>Links to peers</h2>
+      <span class="muted">${Words.count(node.getLinksCount(), "node")} on its networks${node.getLinksCount() > page.links().size() ? ", any faulty ones first" : ""}</span>
+    </header>
+    <ul class="replicas body">
+      @for(var link : page.links())
+        <li data-key="${link.getNode()}">
+          <a href="${Address.node(link.getNode()).toString()}">${link.getNode()}</a>
+          @template.parts.status(Status.of(link.getState()))
+        </li>
+      @endfor
+    </ul>
+  </section>
+@endif
+@template.parts.listing("Tasks", page.tasks(), "Nothing runs on this node.")
+@if(!page.events().rows().isEmpty())
+  <section id="events" class="card">
+    <header><h2>Recent events</h2></header>
+    @template.parts.table(page.events())
+  </section>
+@endif

@@ -1,0 +1,86 @@
+@import dev.muster.api.v1.*
+@import dev.muster.console.actions.*
+@import dev.muster.console.pages.*
+@import dev.muster.console.view.*
+@import dev.muster.rules.*
+@param Visit visit
+@param ServicePage page
+!{var service = page.service();}
+!{var rollout = service.getRollout();}
+<div id="problems" class="problems">@template.parts.problems(page.problems())</div>
+@if(page.isRollingOut())
+  <section id="rollout" class="card">
+    <header>
+      <h2>${rollout.getRollback() ? "Rollback" : "Rollout"} to revision ${rollout.getRevision()}</h2>
+      @template.parts.cell(Rollouts.meter(service))
+      <div class="buttons lead more">@template.parts.cell(Rollouts.buttons(visit, service))</div>
+    </header>
+    <div class="body">
+      <p class="muted">${Words.capitalized(rollout.getState() == RolloutState.ROLLOUT_STATE_PAUSED ? "paused: nothing more is replaced" : page.activity())} ${rollout.getNote()}</p>
+      <ol class="replicas">
+        @for(var slot : page.timeline().slots())
+          !{var stage = page.stage(slot);}
+          <li class="${stage.tone().style()}" data-key="${slot.latest().getSlot()}">
+            <span class="note">Slot ${slot.latest().getSlot()}</span>
+            @template.parts.status(stage)
+          </li>
+        @endfor
+      </ol>
+    </div>
+  </section>
+@elseif(!page.activity().isEmpty())
+  @template.parts.callout(Tone.BUSY, page.activity())
+@endif
+<section id="facts" class="card strip">
+  @template.parts.facts(page.facts(), "stacked")
+  @if(page.canScale() && visit.may(Action.SCALE))
+    <form id="scale" class="fields" data-query>
+      <input type="hidden" name="${Address.ACTION}" value="${Action.SCALE.word()}">
+      <input type="hidden" name="${Address.TARGET}" value="${service.getName()}">
+      <input type="number" name="${Address.VALUE}" value="${service.getWanted()}" min="0" max="${InputLimits.REPLICAS}" aria-label="Replicas" required>
+      <button class="button">Scale</button>
+    </form>
+  @endif
+</section>
+@if(page.schedule().isPresent() || !page.runs().rows().isEmpty())
+  <section id="runs" class="card">
+    <header>
+      <h2>Runs</h2>
+      @if(page.schedule().isPresent())
+        <div class="buttons more">@template.parts.cell(ServicePage.buttons(visit, page.schedule().get()))</div>
+      @endif
+    </header>
+    @if(page.schedule().isPresent())
+      <div class="body">@template.parts.facts(ServicePage.facts(page.schedule().get()), "stacked")</div>
+    @endif
+    @if(!page.runs().rows().isEmpty())
+      @template.parts.table(page.runs())
+    @endif
+  </section>
+@endif
+@if(!page.timeline().slots().isEmpty())
+  <section id="timeline" class="card">
+    <header>
+      <h2>Timeline</h2>
+      !{var span = visit.address().get(ServicePage.SPAN);}
+      <div class="segments more" role="group" aria-label="Time span">
+        @for(var choice : ServicePage.SPANS)
+          <a href="${visit.address().withoutDialog().with(ServicePage.SPAN, choice).toString()}" aria-current="${String.valueOf(choice.equals(span))}">${choice}</a>
+        @endfor
+        <a href="${visit.address().withoutDialog().with(ServicePage.SPAN, "").toString()}" aria-current="${String.valueOf(span.isEmpty())}">All</a>
+      </div>
+    </header>
+    @template.parts.timeline(page.timeline(), service.getRevision())
+  </section>
+@endif
+@template.parts.listing("Tasks", page.tasks(), "None is meant to run now.")
+<section id="revisions" class="card">
+  <header><h2>Revisions</h2></header>
+  @template.parts.table(page.revisions())
+</section>
+@if(!page.pastProblems().isEmpty())
+  <details id="past" class="past">
+    <summary>Past problems</summary>
+    <div class="problems">@template.parts.problems(page.pastProblems())</div>
+  </details>
+@endif

@@ -1,0 +1,13 @@
+@import dev.muster.console.pages.*
+@param StackPage page
+<div id="problems" class="problems">@template.parts.problems(page.problems())</div>
+@if(!page.diagram().rows().isEmpty())
+  <section id="picture" class="card">@template.parts.diagram(page.diagram())</section>
+@endif
+@template.parts.listing("Services", page.services(), "")
+@if(!page.deploys().rows().isEmpty())
+  <section id="deploys" class="card">
+    <header><h2>Deploys</h2></header>
+    @template.parts.table(page.deploys())
+  </section>
+@endif

@@ -1,0 +1,8 @@
+@import dev.muster.console.view.*
+@param Facts facts
+@param String layout
+<dl class="facts ${layout}">
+  @for(var fact : facts.entries().entrySet())
+    <div><dt>${fact.getKey()}</dt><dd>@template.parts.cell(fact.getValue())</dd></div>
+  @endfor
+</dl>

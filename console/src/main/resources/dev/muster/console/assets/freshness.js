@@ -1,0 +1,67 @@
+// Knows whether what is shown is current, and says so when it is not.
+
+import { find, setText } from "./dom.js";
+import { openSocket } from "./session.js";
+import { describe } from "./times.js";
+
+const MAX_AGE = 4000;
+const RECONNECT_DELAY = 1000;
+
+/** The console's count of changes; what it was when the shown screen was asked for. */
+let version = -1;
+let shownVersion = -1;
+/** When the screen was last known to be current. Zero if it never was. */
+let currentAt = 0;
+let clusterTrouble = "";
+let screenTrouble = "";
+let consoleLost = false;
+
+/** @param {() => void} onChange */
+export function watch(onChange) {
+  const socket = openSocket("/-/changes");
+  socket.onmessage = ({ data }) => {
+    ({ version, trouble: clusterTrouble } = JSON.parse(data));
+    consoleLost = false;
+    if (version !== shownVersion) onChange();
+    else if (!clusterTrouble && !screenTrouble) currentAt = Date.now();
+    show();
+  };
+  socket.onclose = () => {
+    consoleLost = true;
+    show();
+    setTimeout(() => watch(onChange), RECONNECT_DELAY);
+  };
+}
+
+export function isBehind() {
+  return version !== shownVersion;
+}
+
+/**
+ * Call it before asking for a screen, and call the result with that screen's trouble, if any.
+ * @returns {(trouble: string, isOtherPage: boolean) => void}
+ */
+export function startRead() {
+  const asked = { version, at: Date.now() };
+  return (trouble, isOtherPage) => {
+    shownVersion = asked.version;
+    screenTrouble = trouble;
+    if (!trouble) currentAt = asked.at;
+    else if (isOtherPage) currentAt = 0;
+    show();
+  };
+}
+
+export function show() {
+  const age = Date.now() - currentAt;
+  const reason = consoleLost ? "`muster console` has stopped." : clusterTrouble || screenTrouble;
+  const stale = reason !== "" || (currentAt > 0 && age > MAX_AGE);
+  document.body.classList.toggle("stale", stale);
+  find("#stale").hidden = !stale;
+  setText(find("#pulse"), stale ? "Stale" : currentAt ? "Live" : "Connecting");
+  const title = reason ? "The cluster cannot be reached." : "Waiting for the cluster.";
+  setText(find("#stale-title"), stale ? title : "");
+  const old = currentAt ? `This view is ${describe(age)} old.` : "Nothing here is current.";
+  setText(find("#stale-age"), old);
+  setText(find("#stale-reason"), reason.replaceAll("`", ""));
+}

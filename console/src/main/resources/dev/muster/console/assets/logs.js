@@ -1,0 +1,136 @@
+import { create, find, setText } from "./dom.js";
+import { openSocket, request } from "./session.js";
+
+/** @typedef {{time: number, task: string, source: string, text: string}} Line */
+
+const MAX_ROWS = 2000;
+const RECONNECT_DELAY = 3000;
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+
+/** Follows a log, and holds only its latest lines. */
+class Logs extends HTMLElement {
+  /** @type {WebSocket | undefined} */
+  #socket;
+  #paused = false;
+  /** @type {(() => void) | undefined} */
+  #held;
+
+  connectedCallback() {
+    find(".pause", this).onclick = () => this.#togglePause();
+    find(".download", this).onclick = () => this.#download();
+    this.#follow();
+  }
+
+  disconnectedCallback() {
+    this.#socket?.close();
+  }
+
+  #follow() {
+    const socket = openSocket("/-/logs", this.dataset.query);
+    this.#socket = socket;
+    let first = true;
+    let ended = "";
+    socket.onopen = () => this.#say("Following. There are no lines yet.");
+    socket.onmessage = ({ data }) => {
+      const { lines, skipped, end } = JSON.parse(data);
+      ended = end;
+      const draw = () => {
+        // A new connection begins with the earlier lines again.
+        if (first && lines.length > 0) find(".lines", this).replaceChildren();
+        first = false;
+        this.#add(lines, skipped);
+        this.#say(end || "Following");
+        requestAnimationFrame(() => socket.readyState === WebSocket.OPEN && socket.send("more"));
+      };
+      if (this.#paused) this.#held = draw;
+      else draw();
+    };
+    socket.onclose = () => {
+      this.#say(ended || "No longer following: the console cannot be reached.");
+      this.#reconnect(socket);
+    };
+  }
+
+  /** @param {WebSocket} lost */
+  #reconnect(lost) {
+    setTimeout(() => {
+      if (!this.isConnected || this.#socket !== lost) return;
+      if (this.#paused) this.#reconnect(lost);
+      else this.#follow();
+    }, RECONNECT_DELAY);
+  }
+
+  /**
+   * @param {Line[]} lines oldest first
+   * @param {number} skipped
+   */
+  #add(lines, skipped) {
+    const list = find(".lines", this);
+    const atEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 40;
+    if (skipped > 0) {
+      const text = `${skipped.toLocaleString()} lines are left out here. The download has them.`;
+      lines.unshift({ time: lines[0].time, task: "", source: "notice", text });
+    }
+    // Tasks are read side by side, so a batch may reach back into the last one.
+    let before = list.lastElementChild;
+    for (const line of lines.toReversed()) {
+      while (before && Number(before.getAttribute("data-time")) > line.time) {
+        before = before.previousElementSibling;
+      }
+      if (before) before.after(this.#row(line));
+      else list.prepend(this.#row(line));
+    }
+    for (let extra = list.childElementCount - MAX_ROWS; extra > 0; extra--) {
+      list.firstElementChild?.remove();
+    }
+    if (atEnd) list.scrollTop = list.scrollHeight;
+  }
+
+  /** @param {Line} line */
+  #row({ time, task, source, text }) {
+    const search = (this.dataset.search ?? "").toLowerCase();
+    const at = search ? text.toLowerCase().indexOf(search) : -1;
+    const end = at + search.length;
+    const parts =
+      at < 0
+        ? [text]
+        : [text.slice(0, at), create("mark", "", text.slice(at, end)), text.slice(end)];
+    const name = create("span", "task", task.replace(/\.[^.]*$/, ""));
+    name.title = `${task} (${source})`;
+    const clock = create("span", "clock", CLOCK.format(time));
+    const row = create("div", source, clock, name, create("span", "text", ...parts));
+    row.dataset.time = String(time);
+    return row;
+  }
+
+  #togglePause() {
+    this.#paused = !this.#paused;
+    setText(find(".pause", this), this.#paused ? "Resume" : "Pause");
+    if (this.#socket?.readyState === WebSocket.OPEN)
+      this.#say(this.#paused ? "Paused" : "Following");
+    if (this.#paused) return;
+    this.#held?.();
+    this.#held = undefined;
+  }
+
+  async #download() {
+    try {
+      const response = await request(`/-/download?${this.dataset.query}`);
+      if (!response.ok) throw new Error(await response.text());
+      const link = document.createElement("a");
+      link.href = URL.createObjectURL(await response.blob());
+      link.download = `${this.dataset.name}.log`;
+      link.click();
+      URL.revokeObjectURL(link.href);
+    } catch (error) {
+      alert(`The download failed: ${error instanceof Error ? error.message : error}`);
+    }
+  }
+
+  /** @param {string} text */
+  #say(text) {
+    setText(find(".state", this), text);
+  }
+}
+
+customElements.define("muster-logs", Logs);

@@ -1,0 +1,30 @@
+// The browser's half of the session. The cookie goes along by itself; the key must be added.
+
+const KEY = "muster-key";
+
+/** Trades the token of a one-time link, if the address holds one. */
+export async function signIn() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("link");
+  if (!token) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  const response = await fetch("/session", { method: "POST", headers: { [KEY]: token } });
+  if (response.ok) localStorage.setItem(KEY, await response.text());
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export function request(path, options) {
+  return fetch(path, { ...options, headers: { [KEY]: localStorage.getItem(KEY) ?? "" } });
+}
+
+/**
+ * @param {string} path
+ * @param {string | Record<string, string>} [query]
+ */
+export function openSocket(path, query) {
+  const parameters = new URLSearchParams(query);
+  parameters.set(KEY, localStorage.getItem(KEY) ?? "");
+  return new WebSocket(`ws://${location.host}${path}?${parameters}`);
+}

@@ -1,0 +1,105 @@
+package dev.muster.console;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Other local users and other web sites cannot use the console. */
+class AccessTest {
+  private static final String STOP = "at=%2F%3Fdo%3Dstop%26on%3Dshop";
+
+  @AutoClose private final RunningConsole running = new RunningConsole();
+
+  AccessTest() throws IOException {}
+
+  @Test
+  void aLinkWorksOnceAndUntilThereIsANewerOne() {
+    assertThat(running.signIn(running.token).status()).isEqualTo(401);
+    assertThat(running.signIn("").status()).isEqualTo(401);
+
+    String older = running.console.newLink(() -> {}).replaceAll(".*=", "");
+    String newer = running.console.newLink(() -> {}).replaceAll(".*=", "");
+
+    assertThat(running.signIn(older).status()).isEqualTo(401);
+    assertThat(running.signIn(newer).head())
+        .containsIgnoringCase("HttpOnly")
+        .contains("SameSite=Strict");
+    assertThat(running.screen("/").status()).as("the first session lasts").isEqualTo(200);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "Cookie, , 401",
+    "muster-key, , 401",
+    "muster-key, guessed, 401",
+    "Host, localhost:PORT, 421",
+    "Host, rebound.example:PORT, 421",
+    "Origin, http://127.0.0.1:1, 403",
+    "Origin, null, 403"
+  })
+  void everyCallNeedsTheHostTheOriginTheCookieAndTheKey(String header, String value, int status) {
+    Map<String, String> headers = running.headers();
+    if (value == null) headers.remove(header);
+    else headers.put(header, value.replace("PORT", "" + running.port));
+
+    for (String line :
+        List.of(
+            "GET /-/screen",
+            "GET /-/download",
+            "POST /-/act",
+            "POST /-/deploy",
+            "GET /x/../-/screen"))
+      assertThat(running.send(line, headers, line.startsWith("POST") ? STOP : "").status())
+          .as(line)
+          .isEqualTo(status);
+    for (String path : List.of("/-/changes", "/-/logs", "/-/shell"))
+      assertThat(upgrade(path, headers)).as(path).isEqualTo(status);
+    assertThat(running.cluster.changes).isEmpty();
+  }
+
+  @Test
+  void aChangeAndASocketMustNameTheirOrigin() {
+    Map<String, String> headers = running.headers();
+    assertThat(upgrade("/-/changes", headers)).isEqualTo(101);
+
+    headers.remove("Origin");
+
+    assertThat(upgrade("/-/changes", headers)).isEqualTo(403);
+    assertThat(running.send("POST /-/act", headers, STOP).status()).isEqualTo(403);
+  }
+
+  @Test
+  void withoutASessionEveryAddressGivesTheSameEmptyFrameUnderAPolicy() {
+    Map<String, String> stranger = Map.of("Host", running.host);
+
+    RunningConsole.Answer frame = running.send("GET /stacks/shop", stranger, "");
+
+    assertThat(frame.body())
+        .isEqualTo(running.send("GET /", stranger, "").body())
+        .contains("<main");
+    assertThat(frame.head())
+        .contains("default-src 'none'; script-src 'self'", "frame-ancestors 'none'", "nosniff")
+        .doesNotContain("unsafe");
+    assertThat(running.send("GET /assets/xterm.js", stranger, "").status()).isEqualTo(200);
+    assertThat(running.send("GET /assets/..%2FConsole.class", stranger, "").status())
+        .isEqualTo(404);
+  }
+
+  private int upgrade(String path, Map<String, String> headers) {
+    Map<String, String> all = new HashMap<>(headers);
+    String key = all.remove("muster-key");
+    all.putAll(
+        Map.of("Upgrade", "websocket", "Connection", "Upgrade", "Sec-WebSocket-Version", "13"));
+    all.put("Sec-WebSocket-Key", "AAAAAAAAAAAAAAAAAAAAAA==");
+    return running
+        .send("GET " + path + (key == null ? "" : "?muster-key=" + key), all, "")
+        .status();
+  }
+}

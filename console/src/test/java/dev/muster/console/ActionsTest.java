@@ -1,0 +1,142 @@
+package dev.muster.console;
+
+import static dev.muster.api.v1.RunState.RUN_STATE_FAILED;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.ListRunsResponse;
+import dev.muster.api.v1.Outcome;
+import dev.muster.api.v1.Progress;
+import dev.muster.api.v1.Run;
+import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.StartRunResponse;
+import dev.muster.api.v1.WaitRequest;
+import dev.muster.console.client.CallException;
+import dev.muster.rest.ApiRoute;
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An action sends what was confirmed, and shows the outcome that a command would. */
+class ActionsTest {
+  @AutoClose private final RunningConsole running = new RunningConsole();
+  private final FakeCluster cluster = running.cluster;
+
+  ActionsTest() throws IOException {
+    var stored = ChangeResponse.newBuilder().setWait(WaitRequest.newBuilder().setStack("shop"));
+    cluster.answer(ApiRoute.SCALE_SERVICE, stored);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "OUTCOME_DONE, Done",
+    "OUTCOME_FAILED, Failed",
+    "OUTCOME_TIMED_OUT, may still complete",
+    "OUTCOME_UNKNOWN, Outcome unknown",
+    "OUTCOME_CANARY, not updated until you promote it"
+  })
+  void aStoredChangeIsUnderWayUntilTheEnginesGiveItsOutcome(Outcome outcome, String shown) {
+    var end = new CompletableFuture<Progress>();
+    cluster.outcome = end::join;
+
+    String dialog = act("/?do=scale&on=shop_web&to=3");
+    await().until(() -> !cluster.changes.isEmpty());
+    assertThat(running.screen(dialog).body()).contains("Under way").doesNotContain("Done");
+    end.complete(Progress.newBuilder().setOutcome(outcome).build());
+
+    awaitScreen(dialog, shown);
+    assertThat(cluster.changes)
+        .containsExactly(
+            ScaleServiceRequest.newBuilder().setService("shop_web").setReplicas(3).build());
+  }
+
+  @Test
+  void aRefusalHasFailedAndALostAnswerIsUnknown() {
+    cluster.fail(ApiRoute.STOP, CallException.Kind.REFUSED, "it is being removed");
+    awaitScreen(act("/?do=stop&on=shop"), "Failed", "it is being removed");
+
+    cluster.fail(ApiRoute.STOP, CallException.Kind.UNKNOWN, "lost the connection");
+    awaitScreen(act("/?do=stop&on=shop"), "Outcome unknown", "lost the connection");
+  }
+
+  @Test
+  void aRunIsDoneOnlyIfItSucceeds() {
+    var run =
+        Run.newBuilder().setNumber(4).setState(RUN_STATE_FAILED).setReason("exited with code 2");
+    cluster.answer(ApiRoute.START_RUN, StartRunResponse.newBuilder().setNumber(4));
+    cluster.answer(
+        ApiRoute.LIST_RUNS,
+        ListRunsResponse.newBuilder()
+            .addRuns(run.setEndTime(Timestamp.newBuilder().setSeconds(1))));
+
+    awaitScreen(act("/?do=start-run&on=shop_backup"), "Failed", "exited with code 2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "do=scale&on=web",
+        "do=scale&on=web&to=-1",
+        "do=stop",
+        "do=explode&on=web",
+        "do=roll-back-stack&on=shop"
+      })
+  void anIncompleteActionChangesNothing(String query) {
+    assertThat(running.post("/-/act", Map.of("at", "/?" + query)).status()).isEqualTo(400);
+    assertThat(cluster.changes).isEmpty();
+  }
+
+  @Test
+  void onlyAFileWhosePlanWasShownIsDeployed() {
+    String planned = deploy("services: {}", "").replaceAll(".*draft=", "");
+    assertThat(cluster.changes).isEmpty();
+
+    assertThat(deploy("services: {edited: {}}", planned)).doesNotContain("op=", planned);
+    awaitScreen(deploy("services: {}", planned), "Done");
+
+    assertThat(cluster.changes)
+        .containsExactly(
+            DeployRequest.newBuilder()
+                .setStack("shop")
+                .setYaml("services: {}")
+                .putVariables("TAG", "a=b")
+                .build());
+  }
+
+  @Test
+  void aFilesErrorsAreShownAtTheirLinesAndItCannotBeDeployed() {
+    cluster.fail(ApiRoute.PLAN_DEPLOY, CallException.Kind.REFUSED, "stack.yaml:2: unknown key");
+    String yaml = "#" + "x".repeat(20_000) + "\r\n</textarea>: 1";
+
+    String page = deploy(yaml, "");
+
+    assertThat(running.screen(page).body())
+        .contains("data-errors=\"2\"", "unknown key", "<pre>&lt;/textarea&gt;: 1</pre>")
+        .doesNotContain("approves");
+    assertThat(deploy(yaml, page.replaceAll(".*draft=", ""))).doesNotContain("op=");
+  }
+
+  private String act(String address) {
+    return running.post("/-/act", Map.of("at", address)).body();
+  }
+
+  private String deploy(String yaml, String approves) {
+    return running
+        .post(
+            "/-/deploy",
+            Map.of("stack", "shop", "yaml", yaml, "variables", "TAG=a=b\n", "approves", approves))
+        .body();
+  }
+
+  private void awaitScreen(String address, String... texts) {
+    await().untilAsserted(() -> assertThat(running.screen(address).body()).contains(texts));
+  }
+}
