@@ -108,6 +108,14 @@ services:
     cap_add: [CHOWN, FOWNER, DAC_OVERRIDE]
     volumes: ["home:/var/lib/muster:ro", "./admin:/admin"]
 
+  # On the host's network, since it listens on loopback alone. Its log has its one-time link.
+  console:
+    <<: *muster
+    command: [console, --no-browser]
+    network_mode: host
+    extra_hosts: ["gateway:127.0.0.1"]
+    volumes: ["home:/var/lib/muster:ro"]
+
   prometheus:
     image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.5.0}
     restart: unless-stopped

@@ -130,7 +130,8 @@ class OverviewStoriesTest {
 
     assertThat(page.getNodesList()).extracting(Node::getName).containsExactly("node3");
     assertThat(page.getNodes(0).getFaultsList()).containsExactly("its agent is silent");
-    assertThat(List.of(page.getTotal(), page.getReady(), page.getFaulty())).containsExactly(3, 2, 1);
+    assertThat(List.of(page.getTotal(), page.getReady(), page.getFaulty()))
+        .containsExactly(3, 2, 1);
     assertThat(queries.node("node1").getLinksList())
         .extracting(PeerLink::getNode, link -> link.getState() == LINK_STATE_UNKNOWN)
         .containsExactly(tuple("node3", true), tuple("node2", false));

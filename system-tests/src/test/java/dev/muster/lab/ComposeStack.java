@@ -9,7 +9,7 @@ import java.util.List;
  */
 public final class ComposeStack {
   private static final List<String> SERVICES =
-      List.of("gateway", "scheduler", "reaper", "node-agent", "prometheus");
+      List.of("gateway", "scheduler", "reaper", "node-agent", "console", "prometheus");
 
   // Each step of the build copies a whole JRE, on cores that other labs are using.
   private static final Duration BUILD_TIME = Duration.ofMinutes(3);

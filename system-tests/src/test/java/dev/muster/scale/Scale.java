@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -29,6 +30,7 @@ public final class Scale implements Callable<Integer> {
   private static final int TASKS_PER_NODE = 50;
   private static final int SERVICES_PER_STACK = 4;
   private static final int PROBES = 300;
+  private static final int CONSOLE_SAMPLES = 5;
   private static final int CHURN_SAMPLES = 12;
 
   @Parameters(index = "0", hidden = true)
@@ -77,6 +79,7 @@ public final class Scale implements Callable<Integer> {
       show("heap", "%,d MB with no tasks", manager.heapBytes() >> 20);
       deploy();
       rest();
+      console();
       probe();
       if (churnMinutes > 0) churn();
       loseNodes();
@@ -130,6 +133,26 @@ public final class Scale implements Callable<Integer> {
         "at rest",
         "%.1f%% of a core",
         manager.processorTime().minus(used).toMillis() / 10.0 / idleSeconds);
+  }
+
+  /** The first request finds the console's process cold. */
+  private void console() throws IOException, InterruptedException {
+    try (var console = new ConsoleProcess(launcher, home)) {
+      for (String page :
+          List.of(
+              "/", "/nodes", "/tasks?q=stack7", "/stacks/stack1", "/services/stack1_service0")) {
+        long first = console.millis(page);
+        var later = new long[CONSOLE_SAMPLES];
+        for (int i = 0; i < later.length; i++) later[i] = console.millis(page);
+        Arrays.sort(later);
+        show(
+            "console",
+            "%s in %,d ms at first, then %,d ms (median)",
+            page,
+            first,
+            later[later.length / 2]);
+      }
+    }
   }
 
   /** From the call until an agent has the task, one deploy after another. */

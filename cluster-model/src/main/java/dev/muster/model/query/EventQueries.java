@@ -30,7 +30,8 @@ public final class EventQueries {
     List<Event> visible =
         Lists.reverse(oldestFirst).stream()
             .filter(event -> isAbout(event, request.getTarget()))
-            .filter(event -> request.getNode().isEmpty() || request.getNode().equals(event.getNode()))
+            .filter(
+                event -> request.getNode().isEmpty() || request.getNode().equals(event.getNode()))
             .filter(event -> !request.getByUsers() || !event.getActor().isEmpty())
             .filter(event -> caller.includes(event.getStack()))
             .toList();

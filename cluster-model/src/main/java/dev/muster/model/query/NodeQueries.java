@@ -69,7 +69,9 @@ public final class NodeQueries {
             .filter(id -> !id.equals(node.id()))
             .distinct()
             .flatMap(id -> view.node(id).stream())
-            .map(peer -> PeerLink.newBuilder().setNode(peer.name()).setState(link(node, peer)).build())
+            .map(
+                peer ->
+                    PeerLink.newBuilder().setNode(peer.name()).setState(link(node, peer)).build())
             .sorted(comparing(PeerLink::getStateValue).thenComparing(PeerLink::getNode))
             .toList();
     return toNode(node).toBuilder().addAllLinks(links).build();

@@ -90,9 +90,12 @@ public final class OverviewQueries {
     return rated;
   }
 
-  /** A service that keeps crashing has no current problem between two crashes, so its last counts. */
+  /**
+   * A service that keeps crashing has no current problem between two crashes, so its last counts.
+   */
   private static Stream<ServiceProblem> problems(Rated rated) {
-    if (rated.health() != HEALTH_FAILING && rated.health() != HEALTH_DEGRADED) return Stream.empty();
+    if (rated.health() != HEALTH_FAILING && rated.health() != HEALTH_DEGRADED)
+      return Stream.empty();
     List<ServiceProblem> known = rated.status().problems();
     return known.stream().anyMatch(ServiceProblem::getCurrent)
         ? known.stream().filter(ServiceProblem::getCurrent)
@@ -106,7 +109,9 @@ public final class OverviewQueries {
         .build();
   }
 
-  /** Each stack's services. The least healthy stack comes first, as does its least healthy service. */
+  /**
+   * Each stack's services. The least healthy stack comes first, as does its least healthy service.
+   */
   private static List<List<Rated>> byStack(List<Rated> services) {
     Map<String, List<Rated>> stacks =
         services.stream()

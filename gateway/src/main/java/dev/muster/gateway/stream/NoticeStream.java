@@ -12,7 +12,9 @@ import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 
-/** Tells a client that the view has changed, however often it has, and that the gateway is alive. */
+/**
+ * Tells a client that the view has changed, however often it has, and that the gateway is alive.
+ */
 public final class NoticeStream {
   private static final Duration TICK = Duration.ofMillis(250);
   private static final int TICKS_PER_HEARTBEAT = 4;
@@ -50,8 +52,7 @@ public final class NoticeStream {
   }
 
   private static long millis(WatchClusterRequest request) {
-    if (!Durations.isValid(request.getTimeout())
-        || !Durations.isPositive(request.getTimeout()))
+    if (!Durations.isValid(request.getTimeout()) || !Durations.isPositive(request.getTimeout()))
       throw ApiException.invalid("the timeout must be longer than zero");
     return Math.max(1, ProtoTimes.duration(request.getTimeout()).toMillis());
   }

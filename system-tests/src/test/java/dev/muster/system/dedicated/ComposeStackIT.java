@@ -58,6 +58,21 @@ class ComposeStackIT {
   }
 
   @Test
+  @Order(1)
+  void theConsolesLogHasALinkThatShowsTheCluster() {
+    String[] link =
+        Eventually.first(
+                "the console's link",
+                () -> stack.compose("logs", "--no-log-prefix", "console").run().succeeded().lines(),
+                line -> line.startsWith("http://"))
+            .split("/#link=", 2);
+    String session =
+        "key=$(curl -sSf -c jar -X POST -H 'Origin: %1$s' -H 'muster-key: %2$s' %1$s/session)"
+            + "; curl -sSf -b jar -H \"muster-key: $key\" %1$s/-/screen";
+    assertThat(host.shell(session.formatted(link[0], link[1]))).contains("/nodes/" + host.name());
+  }
+
+  @Test
   @Order(2)
   void theClientCurlAndGrpcurlWorkAsTheManualShowsAndTheStateSurvivesDown() {
     RunningCommand hello =

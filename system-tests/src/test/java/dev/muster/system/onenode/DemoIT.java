@@ -41,6 +41,8 @@ class DemoIT {
     assertThat(host.muster("node", "ls").run().succeeded().stdout()).doesNotContain("cannot join");
     assertThat(host.curl("--fail", demo.stdout().strip()).run().succeeded().stdout())
         .contains("Hello from Muster");
+    String console = demo.stderr().replaceAll("(?s).*(http://\\S+)#link=.*", "$1");
+    assertThat(host.curl("--fail", console).run().succeeded().stdout()).contains("<title>Muster");
     // The variables that pick another cluster must not reach the demo's own commands.
     CommandResult again =
         host.muster("demo")
