@@ -29,7 +29,7 @@
       @endfor
     </ul>
   @endif
-  <p id="user"><strong>${visit.user().name()}</strong> <span>${visit.user().role().displayName()}</span></p>
+  <p id="user">@template.parts.icon("credentials")<strong>${visit.user().name()}</strong> <span class="chip">${visit.user().role().displayName()}</span></p>
 </nav>
 
 <main id="page" tabindex="-1" data-title="${heading.title()}" data-trouble="${screen.trouble()}">

@@ -34,7 +34,7 @@
         !{int there = service.getRunning() + service.getCompleted();}
         @template.parts.meter(new Cell.Meter((double) there / service.getWanted(), there + " of " + service.getWanted()))
       @endif
-      <span class="note">${service.getActivity()}</span>
+      <span class="note">@template.parts.prose(service.getActivity())</span>
     </li>
   @endfor
 </ul>

@@ -42,6 +42,7 @@
     </div>
   </section>
 </div>
+@template.parts.usage(page.usage())
 @if(node.getLinksCount() > 0)
   <section id="links" class="card">
     <header>

@@ -57,7 +57,7 @@
     </ul>
   </section>
 @endif
-<div id="summaries" class="columns">
+<div id="summaries" class="columns level">
   <section id="stacks" class="card">
     <header>
       <h2>Stacks</h2>

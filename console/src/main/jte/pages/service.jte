@@ -16,7 +16,8 @@
       <div class="buttons lead more">@template.parts.cell(Rollouts.buttons(visit, service))</div>
     </header>
     <div class="body">
-      <p class="muted">${Words.capitalized(rollout.getState() == RolloutState.ROLLOUT_STATE_PAUSED ? "paused: nothing more is replaced" : page.activity())} ${rollout.getNote()}</p>
+      !{var doing = rollout.getState() == RolloutState.ROLLOUT_STATE_PAUSED ? "paused: nothing more is replaced" : page.activity();}
+      @template.parts.cell(Cell.of().note(Words.capitalized(doing)).note(Words.capitalized(rollout.getNote())))
       <ol class="replicas">
         @for(var slot : page.timeline().slots())
           !{var stage = page.stage(slot);}
@@ -57,6 +58,9 @@
       @template.parts.table(page.runs())
     @endif
   </section>
+@endif
+@if(service.getAttempts() > 0)
+  @template.parts.usage(page.usage())
 @endif
 @if(!page.timeline().slots().isEmpty())
   <section id="timeline" class="card">

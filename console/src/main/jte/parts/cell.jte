@@ -4,7 +4,7 @@
   <span class="parts">
     @for(var part : cell.parts())
       @if(part instanceof Cell.Text text)
-        <span class="${text.style()}">${text.text()}</span>
+        <span class="${text.style()}" title="${text.style().equals("chip") ? text.text() : null}">${text.text()}</span>
       @elseif(part instanceof Cell.Link link)
         <a class="${link.style()}" href="${link.to().toString()}">${link.text()}</a>
       @elseif(part instanceof Cell.Time time)
@@ -20,5 +20,5 @@
   </span>
 @endif
 @for(var note : cell.notes())
-  <span class="note">${note}</span>
+  <span class="note">@template.parts.prose(note)</span>
 @endfor

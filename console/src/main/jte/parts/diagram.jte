@@ -32,7 +32,7 @@
           <rect x="${left}" y="${row.y() - StackDiagram.CARD_HEIGHT / 2}" width="${StackDiagram.CARD_WIDTH}" height="${StackDiagram.CARD_HEIGHT}" rx="10"></rect>
           <use class="icon" href="#icon-${status.tone().style()}" x="${left + 14}" y="${row.y() - 10}" width="20" height="20"></use>
           <text class="name" x="${left + 46}" y="${row.y() - 3}">${row.label()}</text>
-          <text x="${left + 46}" y="${row.y() + 15}">${Words.capitalized(status.word())} · ${Words.replicas(row.service())}</text>
+          <text x="${left + 46}" y="${row.y() + 15}">${Words.capitalized(status.word())}${row.service().getWanted() > 0 ? " · " + Words.replicas(row.service()) : ""}</text>
         </a>
       </g>
     @endfor

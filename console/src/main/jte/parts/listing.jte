@@ -6,7 +6,7 @@
   <header>
     @if(!title.isEmpty())<h2>${title}</h2>@endif
     @if(!listing.isEmpty())
-      <span class="muted range">${listing.range()}</span>
+      <span class="muted range">${title.isEmpty() ? listing.range() : listing.range().replaceAll(" [a-z]+$", "")}</span>
       <form id="search" class="search" role="search" data-query data-instant>
         @template.parts.icon("search")
         <input type="search" name="q" value="${listing.search()}" placeholder="Search" aria-label="Search ${listing.noun()}s" autocomplete="off">

@@ -11,6 +11,7 @@ import dev.muster.console.actions.Operation;
 import dev.muster.console.actions.Operations;
 import dev.muster.console.client.CallException;
 import dev.muster.console.client.ClusterClient;
+import dev.muster.console.client.Measurements;
 import dev.muster.console.live.ChangeFeed;
 import dev.muster.console.live.LogDownload;
 import dev.muster.console.live.LogQuery;
@@ -30,6 +31,7 @@ import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.BodyHandler;
 import java.io.IOException;
+import java.time.InstantSource;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -69,7 +71,8 @@ public final class Console implements AutoCloseable {
     feed = new ChangeFeed(client);
     operations = new Operations(client, threads, feed::announce);
     drafts = new Drafts(client, operations);
-    screens = new ScreenRenderer(client, threads, operations, drafts);
+    var measurements = new Measurements(client, threads, feed::announce, InstantSource.system());
+    screens = new ScreenRenderer(client, threads, operations, drafts, measurements);
   }
 
   /** Listens on this port of loopback, or on any free one for zero. */

@@ -1,5 +1,6 @@
 package dev.muster.console;
 
+import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
@@ -52,6 +53,8 @@ class ScreensTest {
   void everyTextFromTheClusterIsShownAsTextAndLookingChangesNothing(String address)
       throws Exception {
     fillEveryAnswerWithMarkup();
+
+    await().until(() -> !running.screen(address).body().contains("Asking the nodes"));
 
     RunningConsole.Answer screen = running.screen(address);
 

@@ -111,6 +111,7 @@ class ConsoleIT {
     browser.run("scrollTo(0, 60)");
     fleet.rest().curl("/v1/services/shop_web/scale?replicas=2", "-X", "POST").run().succeeded();
     browser.awaitText("#facts", "2/2");
+    browser.awaitText("#usage figure:last-child strong", "iB");
     WebElement focused = browser.driver().switchTo().activeElement();
     assertThat(focused.getDomProperty("value")).isEqualTo("1");
     assertThat(browser.run("return scrollY > 0")).isEqualTo(true);

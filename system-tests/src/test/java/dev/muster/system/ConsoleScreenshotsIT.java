@@ -131,7 +131,7 @@ class ConsoleScreenshotsIT {
     visit("node", "/nodes/" + fleet.kernelWorker().host().name(), "#listing");
     for (String list : List.of("stacks", "services", "tasks")) visit(list, "/" + list, "#listing");
     visit("stack", "/stacks/shop", "#picture");
-    visit("service-canary", "/services/shop_web", "#timeline");
+    visit("service-canary", "/services/shop_web", ".plots");
     visit("service-broken", "/services/billing_worker", "#timeline");
     visit("service-schedule", "/services/shop_backup", "#runs");
     visit("not-found", "/services/nothing", "#error");
@@ -144,7 +144,7 @@ class ConsoleScreenshotsIT {
     browser.prefer("dark");
     shoot("overview-dark", ".problem");
     visit("stack-dark", "/stacks/shop", "#picture");
-    visit("service-dark", "/services/shop_api", "#timeline");
+    visit("service-dark", "/services/shop_api", ".plots");
     browser.prefer("light");
     fleet.manager().server().freeze();
     try {

@@ -3,6 +3,7 @@ package dev.muster.console.client;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.DiffDeploysRequest;
 import dev.muster.api.v1.DiffDeploysResponse;
+import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.InspectResponse;
 import dev.muster.api.v1.ListEventsRequest;
@@ -16,7 +17,9 @@ import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Service;
+import dev.muster.api.v1.Stats;
 import dev.muster.rest.ApiRoute;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
@@ -27,11 +30,15 @@ import java.util.function.Supplier;
  * needs several costs one round trip. It notes whether any answer was stale.
  */
 public final class ClusterReader {
+  private static final Duration USAGE_INTERVAL = Duration.ofSeconds(4);
+
   private final ClusterClient client;
   private final Executor threads;
+  private final Measurements measurements;
   private volatile String stale = "";
 
-  public ClusterReader(ClusterClient client, Executor threads) {
+  public ClusterReader(ClusterClient client, Executor threads, Measurements measurements) {
+    this.measurements = measurements;
     this.client = client;
     this.threads = threads;
   }
@@ -93,6 +100,11 @@ public final class ClusterReader {
   public Supplier<DiffDeploysResponse> diff(String stack, long from, long to) {
     var request = DiffDeploysRequest.newBuilder().setStack(stack).setFrom(from).setTo(to);
     return start(ApiRoute.DIFF_DEPLOYS, request, DiffDeploysResponse.getDefaultInstance());
+  }
+
+  /** What tasks use, as the nodes last said. It does not wait for them. */
+  public Measurement<Stats> usage(GetStatsRequest.Builder request) {
+    return measurements.get(ApiRoute.GET_STATS, request.build(), Stats.getDefaultInstance(), USAGE_INTERVAL);
   }
 
   private <A extends Message> A noteStale(A answer) {

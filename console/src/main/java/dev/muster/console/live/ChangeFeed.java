@@ -29,6 +29,7 @@ public final class ChangeFeed {
   private long version;
   private long heardNanos = System.nanoTime();
   private String trouble = "";
+  private long currentNanos = heardNanos;
 
   public ChangeFeed(ClusterClient client) {
     this.client = client;
@@ -84,6 +85,7 @@ public final class ChangeFeed {
   private synchronized void setTrouble(String message) {
     trouble = message;
     heardNanos = System.nanoTime();
+    if (message.isEmpty()) currentNanos = heardNanos;
   }
 
   private void send() {
@@ -92,7 +94,8 @@ public final class ChangeFeed {
     synchronized (this) {
       boolean silent = trouble.isEmpty() && System.nanoTime() - heardNanos > MAX_SILENCE.toNanos();
       String why = silent ? "the gateway has stopped answering" : trouble;
-      message = JsonObject.of("version", version, "trouble", why).encode();
+      long age = Duration.ofNanos(System.nanoTime() - currentNanos).toMillis();
+      message = JsonObject.of("version", version, "trouble", why, "age", age).encode();
       open = List.copyOf(pages);
     }
     for (ServerWebSocket page : open) {

@@ -1,13 +1,16 @@
 package dev.muster.console.pages;
 
 import dev.muster.api.v1.GetNodeRequest;
+import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.ListEventsRequest;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.PeerLink;
 import dev.muster.api.v1.Resources;
+import dev.muster.api.v1.Stats;
 import dev.muster.console.actions.Action;
 import dev.muster.console.client.ClusterReader;
+import dev.muster.console.client.Measurement;
 import dev.muster.console.view.Cell;
 import dev.muster.console.view.Facts;
 import dev.muster.console.view.Listing;
@@ -18,7 +21,7 @@ import dev.muster.rest.ApiRoute;
 import java.util.List;
 
 /** One node: its faults, capacity, labels, links and tasks. */
-public record NodePage(Heading heading, Node node, Listing tasks, Table events) implements Page {
+public record NodePage(Heading heading, Node node, Measurement<Stats> usage, Listing tasks, Table events) implements Page {
   /** Enough for the faulty links, which come first. */
   private static final int LINKS_SHOWN = 24;
 
@@ -40,6 +43,7 @@ public record NodePage(Heading heading, Node node, Listing tasks, Table events) 
         new Heading(
             "nodes", Heading.trailTo("nodes"), node.getName(), summary, buttons(visit, node)),
         node,
+        cluster.usage(GetStatsRequest.newBuilder().setNode(name).setHistory(true)),
         lists.tasks(tasks.get()),
         Tables.events(events.get().getEventsList()));
   }
@@ -58,12 +62,12 @@ public record NodePage(Heading heading, Node node, Listing tasks, Table events) 
   }
 
   public Facts capacity() {
-    Resources reserved = node.getReserved();
-    Resources capacity = node.getCapacity();
+    Capacity capacity = Capacity.of(node, usage);
     return new Facts()
-        .add("CPU reserved", Tables.cpu(reserved.getNanoCpus(), capacity.getNanoCpus()))
-        .add(
-            "Memory reserved", Tables.memory(reserved.getMemoryBytes(), capacity.getMemoryBytes()));
+        .add("CPU used by tasks", capacity.cpuUsed())
+        .add("CPU reserved", capacity.cpuReserved())
+        .add("Memory used by tasks", capacity.memoryUsed())
+        .add("Memory reserved", capacity.memoryReserved());
   }
 
   public List<PeerLink> links() {

@@ -4,10 +4,13 @@ import static dev.muster.api.v1.ManagerState.MANAGER_STATE_JOINING;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNREACHABLE;
 
+import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.ListNodesRequest;
 import dev.muster.api.v1.ListNodesResponse;
 import dev.muster.api.v1.Node;
+import dev.muster.api.v1.Stats;
 import dev.muster.console.client.ClusterReader;
+import dev.muster.console.client.Measurement;
 import dev.muster.console.view.Address;
 import dev.muster.console.view.Cell;
 import dev.muster.console.view.Listing;
@@ -29,22 +32,18 @@ public record NodesPage(Heading heading, List<Node> managers, boolean stale, Lis
             .setOffset(page.offset())
             .setLimit(page.limit());
     ListNodesResponse found = cluster.nodes(request).get();
+    Measurement<Stats> usage = cluster.usage(GetStatsRequest.newBuilder());
     Table table =
         Table.of(found.getNodesList(), Node::getId)
             .column(
-                "Node", node -> Cell.link(node.getName(), Address::node).note(node.getAddress()))
+                "Node", node -> Cell.link(node.getName(), Address::node).note(role(node)))
             .column("State", node -> Cell.of(Status.of(node)).notes(node.getFaultsList()))
-            .column("Role", node -> Cell.text(role(node)))
+            
             .column("Tasks", node -> Cell.text(node.getTasks()))
-            .column(
-                "CPU reserved",
-                node ->
-                    Tables.cpu(node.getReserved().getNanoCpus(), node.getCapacity().getNanoCpus()))
-            .column(
-                "Memory reserved",
-                node ->
-                    Tables.memory(
-                        node.getReserved().getMemoryBytes(), node.getCapacity().getMemoryBytes()))
+            .column("CPU used", node -> Capacity.of(node, usage).cpuUsed())
+            .column("CPU reserved", node -> Capacity.of(node, usage).cpuReserved())
+            .column("Memory used", node -> Capacity.of(node, usage).memoryUsed())
+            .column("Memory reserved", node -> Capacity.of(node, usage).memoryReserved())
             .column("Labels", node -> Cell.chips(Words.labels(node.getLabelsMap())))
             .build();
     return new NodesPage(
@@ -74,7 +73,7 @@ public record NodesPage(Heading heading, List<Node> managers, boolean stale, Lis
             .formatted(
                 voters - lost,
                 Words.count(voters, "manager"),
-                spare > 0 ? spare + " more may fail" : "losing one would stop all changes");
+                spare > 0 ? spare + " more may fail" : "none to spare");
     return new Status(lost > 0 ? Tone.WARN : Tone.GOOD, text);
   }
 }

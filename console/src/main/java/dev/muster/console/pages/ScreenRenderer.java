@@ -8,6 +8,7 @@ import dev.muster.console.actions.Operations;
 import dev.muster.console.client.CallException;
 import dev.muster.console.client.ClusterClient;
 import dev.muster.console.client.ClusterReader;
+import dev.muster.console.client.Measurements;
 import dev.muster.console.view.Address;
 import dev.muster.rest.ApiRoute;
 import gg.jte.ContentType;
@@ -35,9 +36,11 @@ public final class ScreenRenderer {
   private final Executor threads;
   private final Operations operations;
   private final Drafts drafts;
+  private final Measurements measurements;
 
   public ScreenRenderer(
-      ClusterClient client, Executor threads, Operations operations, Drafts drafts) {
+      ClusterClient client, Executor threads, Operations operations, Drafts drafts, Measurements measurements) {
+    this.measurements = measurements;
     this.client = client;
     this.threads = threads;
     this.operations = operations;
@@ -46,7 +49,7 @@ public final class ScreenRenderer {
 
   public Rendered render(Address address) {
     var visit = new Visit(address, client.identity());
-    var cluster = new ClusterReader(client, threads);
+    var cluster = new ClusterReader(client, threads, measurements);
     Page page;
     try {
       page = page(visit, cluster);

@@ -10,6 +10,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Lists;
+import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.ListEventsRequest;
 import dev.muster.api.v1.ListRunsRequest;
 import dev.muster.api.v1.ListRunsResponse;
@@ -23,10 +24,12 @@ import dev.muster.api.v1.Schedule;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceMode;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.Stats;
 import dev.muster.api.v1.Task;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.console.actions.Action;
 import dev.muster.console.client.ClusterReader;
+import dev.muster.console.client.Measurement;
 import dev.muster.console.view.Address;
 import dev.muster.console.view.Cell;
 import dev.muster.console.view.Facts;
@@ -38,6 +41,7 @@ import dev.muster.console.view.Tone;
 import dev.muster.console.view.Words;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.Durations;
+import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -51,6 +55,7 @@ public record ServicePage(
     List<ProblemGroup> problems,
     List<ProblemGroup> pastProblems,
     String activity,
+    Measurement<Stats> usage,
     Timeline timeline,
     Listing tasks,
     Optional<Schedule> schedule,
@@ -98,6 +103,7 @@ public record ServicePage(
             .filter(problem -> problem.getCause() == CAUSE_NOT_DONE)
             .map(Problem::getMessage)
             .collect(joining("; ")),
+        cluster.usage(GetStatsRequest.newBuilder().setTarget(name).setHistory(true)),
         Timeline.of(replicas, events.get().getEventsList(), span, Instant.now()),
         lists.tasks(tasks.get()),
         schedule,
@@ -122,11 +128,13 @@ public record ServicePage(
   /** How far a slot has come in the rollout. */
   public Status stage(Timeline.Slot slot) {
     Task task = slot.latest();
-    int outdated = service.getOutdated();
-    if (task.getRevision() != service.getRevision() && outdated > 0)
-      return new Status(Tone.QUIET, "on revision " + task.getRevision());
-    if (task.getState() == TASK_STATE_PREPARED)
-      return new Status(Tone.QUIET, "its turn is to come");
+    // A restart keeps the revision, so only its age tells an outdated task then.
+    boolean older =
+        task.getRevision() != service.getRevision()
+            || ProtoTimes.instant(task.getCreateTime()).isBefore(ProtoTimes.instant(service.getRollout().getStartTime()));
+    if (older && service.getOutdated() > 0)
+      return new Status(Tone.QUIET, "still on r" + task.getRevision());
+    if (task.getState() == TASK_STATE_PREPARED) return new Status(Tone.QUIET, "in line");
     if (task.getState() != TASK_STATE_RUNNING) return Status.of(task);
     boolean canary = service.getRollout().getCanarySlotsList().contains(task.getSlot());
     return new Status(Tone.GOOD, canary ? "canary" : "updated");
@@ -137,7 +145,7 @@ public record ServicePage(
     return new Facts()
         .add("Replicas", Cell.text(schedule.isPresent() ? "" : Words.replicas(service)))
         .add("Revision", Cell.text(service.getRevision()))
-        .add("Image", Cell.code(Tables.images(service)))
+        .add("Image", Tables.images(service))
         .add("Ports", Cell.chips(Words.ports(service.getPortsList())))
         .add(
             "Networks",

@@ -75,7 +75,7 @@ public record StackPage(
       Visit visit, String name, StackSummary stack, List<Service> services) {
     Cell buttons = visit.deployButton("Deploy", name).and(visit.logsButton(Address.logs(name)));
     if (services.stream().anyMatch(one -> one.getRollout().getState() == ROLLOUT_STATE_CANARY))
-      buttons = visit.button(Action.PROMOTE, name).and(buttons);
+      buttons = buttons.and(visit.button(Action.PROMOTE, name));
     if (stack.getServicesList().contains(HEALTH_STOPPED))
       buttons = buttons.and(visit.button(Action.START, name));
     if (stack.getHealth() != HEALTH_STOPPED) buttons = buttons.and(visit.button(Action.STOP, name));

@@ -16,6 +16,9 @@ import java.util.List;
 
 /** The tables that several pages share. */
 final class Tables {
+  private static final int MAX_INLINE_LENGTH = 48;
+  private static final int MAX_MARKS = 8;
+
   private Tables() {}
 
   static Table stacks(List<StackSummary> stacks) {
@@ -33,7 +36,7 @@ final class Tables {
         .column(
             "Health", service -> Cell.of(Status.of(service.getHealth())).note(service.getReason()))
         .column("Replicas", service -> Cell.text(Words.replicas(service)))
-        .column("Image", service -> Cell.code(images(service)))
+        .column("Image", service -> images(service))
         .column("Ports", service -> Cell.chips(Words.ports(service.getPortsList())))
         .column("", service -> visit.logsButton(Address.logs(service.getName())))
         .build();
@@ -44,7 +47,7 @@ final class Tables {
         .column(
             "Task",
             task ->
-                Cell.of(new Cell.Link(task.getName(), Address.service(task.getService()), "code")))
+                Cell.of(new Cell.Link(Words.task(task.getName()), Address.service(task.getService()), "")))
         .column("State", task -> Cell.of(Status.of(task)).note(task.getReason()))
         .column("Since", task -> Cell.time(task.getStateTime()))
         .column("Node", task -> Cell.link(task.getNode(), Address::node))
@@ -59,29 +62,20 @@ final class Tables {
         .column("When", event -> Cell.time(event.getTime()))
         .column("Subject", Tables::subject)
         .column("What", Tables::what)
+        .column("Node", event -> Cell.link(event.getNode(), Address::node))
         .column("Who", event -> Cell.chips(event.getActor().lines().toList()))
         .build();
   }
 
-  static Cell memory(long part, long whole) {
-    String text = CpuAndMemoryFormat.bytes(part) + " of " + CpuAndMemoryFormat.bytes(whole);
-    return whole == 0 ? Cell.of() : Cell.of(new Cell.Meter((double) part / whole, text));
-  }
-
-  static Cell cpu(long part, long whole) {
-    String text =
-        CpuAndMemoryFormat.cpus(part).replaceAll(" .*", " of ") + CpuAndMemoryFormat.cpus(whole);
-    return whole == 0 ? Cell.of() : Cell.of(new Cell.Meter((double) part / whole, text));
-  }
-
-  static String images(Service service) {
-    return service.getRunningImagesCount() == 0
-        ? service.getSpec().getTemplate().getImage()
-        : String.join(", ", service.getRunningImagesList());
+  static Cell images(Service service) {
+    return service.getRunningImagesList().stream()
+        .map(Cell::code)
+        .reduce(Cell::and)
+        .orElse(Cell.code(service.getSpec().getTemplate().getImage()));
   }
 
   private static Cell serviceMarks(StackSummary stack) {
-    int shown = Math.min(stack.getServicesCount(), 8);
+    int shown = Math.min(stack.getServicesCount(), MAX_MARKS);
     Cell marks =
         Cell.of(
             new Cell.Marks(stack.getServicesList().stream().limit(shown).map(Status::of).toList()));
@@ -102,19 +96,22 @@ final class Tables {
         event.getAction().equals("problem")
             ? Cell.of(new Status(Tone.WARN, "problem"))
             : Cell.text(Words.capitalized(Words.of(event.getKind())) + " " + event.getAction());
-    return action.and(Cell.code(event.getPort())).note(event.getMessage());
+    Cell what = action.and(Cell.code(event.getPort()));
+    String message = event.getMessage();
+    return message.isEmpty() || message.length() > MAX_INLINE_LENGTH
+        ? what.note(message)
+        : what.and(Cell.of(new Cell.Text(message, "muted")));
   }
 
   private static Cell subject(Event event) {
     if (event.getService().isEmpty())
-      return Cell.link(event.getStack(), Address::stack)
-          .and(Cell.link(event.getNode(), Address::node));
+      return Cell.link(event.getStack(), Address::stack);
     // A task's name ends in its id, which the slot makes needless here.
     String name =
         event.getTask().isEmpty()
             ? event.getService()
             : event.getTask().replaceAll("\\.[^.]*$", "");
     return Cell.of(new Cell.Link(name, Address.service(event.getService()), ""))
-        .note(event.getNode());
+        ;
   }
 }

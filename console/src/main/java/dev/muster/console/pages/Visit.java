@@ -27,7 +27,8 @@ public record Visit(Address address, CertificateIdentity user) {
 
   /** A button that opens the action's confirmation. Nothing, if the role may not do it. */
   public Cell button(String label, Action action, String target, Object value) {
-    return button(label, action.route(), confirming(action, target, value));
+    String style = action.verb().equals("Remove") ? "button removes" : "button";
+    return may(action) ? Cell.of(new Cell.Link(label, confirming(action, target, value), style)) : Cell.of();
   }
 
   public Cell button(Action action, String target) {
@@ -44,6 +45,7 @@ public record Visit(Address address, CertificateIdentity user) {
   }
 
   public Cell deployButton(String label, String stack) {
-    return button(label, ApiRoute.DEPLOY, Address.deploy(stack));
+    var link = new Cell.Link(label, Address.deploy(stack), stack.isEmpty() ? "button" : "button primary");
+    return may(ApiRoute.DEPLOY) ? Cell.of(link) : Cell.of();
   }
 }

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  */
 public final class StackDiagram {
   public static final int HEADER = 44;
-  public static final int CARD_WIDTH = 270;
+  public static final int CARD_WIDTH = 236;
   public static final int CARD_HEIGHT = 56;
   public static final int TAG_WIDTH = 176;
   public static final int TAG_HEIGHT = 26;
@@ -29,8 +29,8 @@ public final class StackDiagram {
   private static final int TAG_GAP = 4;
   private static final int RAIL_GAP = 112;
   private static final int COLUMN_GAP = 20;
-  private static final int MAX_TAGS = 4;
-  private static final int MAX_ARC_WIDTH = 84;
+  private static final int MAX_TAGS = 3;
+  private static final int MAX_ARC_WIDTH = 64;
 
   /** A service, whose row is centred on {@code y} and whose line runs to {@code end}. */
   public record Row(Service service, String label, int y, int end, List<Integer> joins) {}
@@ -51,8 +51,7 @@ public final class StackDiagram {
   private final List<Arc> arcs = new ArrayList<>();
   private final List<String> networks;
   private final int cardX;
-  private final int portX;
-  private final int volumeX;
+  private final int tagX;
   private final int width;
   private int height = HEADER;
 
@@ -61,12 +60,10 @@ public final class StackDiagram {
     networks = services.stream().flatMap(StackDiagram::networks).distinct().sorted().toList();
     boolean dependencies =
         services.stream().anyMatch(one -> one.getSpec().getDependenciesCount() > 0);
-    boolean ports = services.stream().anyMatch(one -> one.getPortsCount() > 0);
-    boolean volumes = services.stream().anyMatch(one -> !volumes(one).isEmpty());
+    boolean tagged = services.stream().anyMatch(one -> one.getPortsCount() > 0 || !volumes(one).isEmpty());
     cardX = dependencies ? MAX_ARC_WIDTH : 2;
-    portX = cardX + CARD_WIDTH + COLUMN_GAP + networks.size() * RAIL_GAP + COLUMN_GAP;
-    volumeX = portX + (ports ? TAG_WIDTH + COLUMN_GAP : 0);
-    width = volumeX + (volumes ? TAG_WIDTH + 2 : 0);
+    tagX = cardX + CARD_WIDTH + COLUMN_GAP + networks.size() * RAIL_GAP + COLUMN_GAP;
+    width = tagX + (tagged ? TAG_WIDTH + 2 : 0);
     dependantsFirst(services).forEach(this::addRow);
     networks.forEach(this::addRail);
     rows.forEach(this::addArcs);
@@ -101,29 +98,25 @@ public final class StackDiagram {
   }
 
   private void addRow(Service service) {
-    List<String> ports = Words.ports(service.getPortsList());
-    List<String> volumes = volumes(service);
-    int stacked = Math.min(MAX_TAGS, Math.max(ports.size(), volumes.size()));
-    int rowHeight = Math.max(CARD_HEIGHT, stacked * (TAG_HEIGHT + TAG_GAP));
+    List<String> ports = firstFew(Words.ports(service.getPortsList()));
+    List<String> texts = Stream.concat(ports.stream(), firstFew(volumes(service)).stream()).toList();
+    int tagsHeight = texts.size() * (TAG_HEIGHT + TAG_GAP) - TAG_GAP;
+    int rowHeight = Math.max(CARD_HEIGHT, tagsHeight);
     int y = height + rowHeight / 2;
     height += rowHeight + ROW_GAP;
-    addTags(ports, "port", portX, y);
-    addTags(volumes, "volumes", volumeX, y);
+    for (int i = 0; i < texts.size(); i++) {
+      int top = y - tagsHeight / 2 + i * (TAG_HEIGHT + TAG_GAP);
+      tags.add(new Tag(texts.get(i), label(texts.get(i), 20), i < ports.size() ? "port" : "volumes", tagX, top));
+    }
     List<Integer> joins = networks(service).map(this::railX).sorted().toList();
-    int end = joins.isEmpty() ? cardX + CARD_WIDTH : Iterables.getLast(joins);
-    if (!ports.isEmpty()) end = portX;
-    if (!volumes.isEmpty()) end = volumeX;
-    rows.add(new Row(service, label(service.getName(), 26), y, end, joins));
+    int end = texts.isEmpty() ? Iterables.getLast(joins, cardX + CARD_WIDTH) : tagX;
+    rows.add(new Row(service, label(service.getName(), 22), y, end, joins));
   }
 
-  private void addTags(List<String> texts, String icon, int x, int middle) {
-    int count = Math.min(texts.size(), MAX_TAGS);
-    int top = middle - (count * (TAG_HEIGHT + TAG_GAP) - TAG_GAP) / 2;
-    for (int i = 0; i < count; i++) {
-      boolean rest = i == MAX_TAGS - 1 && texts.size() > MAX_TAGS;
-      String text = rest ? "and " + (texts.size() - i) + " more" : texts.get(i);
-      tags.add(new Tag(text, label(text, 20), icon, x, top + i * (TAG_HEIGHT + TAG_GAP)));
-    }
+  private static List<String> firstFew(List<String> texts) {
+    if (texts.size() <= MAX_TAGS) return texts;
+    String rest = "and " + (texts.size() - MAX_TAGS + 1) + " more";
+    return Stream.concat(texts.stream().limit(MAX_TAGS - 1), Stream.of(rest)).toList();
   }
 
   private void addRail(String network) {
@@ -171,7 +164,8 @@ public final class StackDiagram {
     }
     return services.stream()
         .sorted(
-            comparing((Service service) -> depths.getOrDefault(service.getName(), 0))
+            comparing((Service service) -> !depths.containsKey(service.getName()) && service.getSpec().getDependenciesCount() == 0 && service.getPortsCount() == 0)
+                .thenComparing(service -> depths.getOrDefault(service.getName(), 0))
                 .thenComparing(service -> service.getPortsCount() == 0))
         .toList();
   }

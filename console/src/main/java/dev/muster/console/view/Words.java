@@ -6,12 +6,17 @@ import com.google.common.collect.Iterables;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Service;
 import dev.muster.rules.PublishedPorts;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Formats numbers and names for the pages. The browser formats times, in its own zone. */
 public final class Words {
+  private static final Pattern COMMAND = Pattern.compile("`((?:muster|deploy|docker) [^`]*)`");
+
   private Words() {}
 
   /** The last word of a constant: "task" for EVENT_KIND_TASK. */
@@ -49,9 +54,23 @@ public final class Words {
     return labels.keySet().stream().sorted().map(name -> name + "=" + labels.get(name)).toList();
   }
 
-  /** The parts of a message, of which every second one stood between backticks. */
-  public static List<String> splitAtBackticks(String message) {
-    return Splitter.on('`').splitToList(message);
+  /** The parts of a message, of which every second one is a command that stood in backticks. */
+  public static List<String> splitAtCommands(String message) {
+    List<String> parts = new ArrayList<>();
+    Matcher command = COMMAND.matcher(message);
+    int end = 0;
+    while (command.find()) {
+      parts.add(message.substring(end, command.start()));
+      parts.add(command.group(1));
+      end = command.end();
+    }
+    parts.add(message.substring(end));
+    return parts;
+  }
+
+  /** With only the start of its id, which is enough for a command. */
+  public static String task(String name) {
+    return name.replaceAll("(\\.[^.]{8})[^.]*$", "$1");
   }
 
   /** A share from 0 to 1 as an SVG length. */

@@ -20,10 +20,12 @@ let consoleLost = false;
 export function watch(onChange) {
   const socket = openSocket("/-/changes");
   socket.onmessage = ({ data }) => {
-    ({ version, trouble: clusterTrouble } = JSON.parse(data));
+    const notice = JSON.parse(data);
+    version = notice.version;
+    clusterTrouble = notice.trouble;
     consoleLost = false;
     if (version !== shownVersion) onChange();
-    else if (!clusterTrouble && !screenTrouble) currentAt = Date.now();
+    else if (!clusterTrouble && !screenTrouble) currentAt = Math.max(currentAt, Date.now() - notice.age);
     show();
   };
   socket.onclose = () => {

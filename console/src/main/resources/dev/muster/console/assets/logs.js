@@ -12,12 +12,21 @@ class Logs extends HTMLElement {
   /** @type {WebSocket | undefined} */
   #socket;
   #paused = false;
+  #atEnd = true;
   /** @type {(() => void) | undefined} */
   #held;
 
   connectedCallback() {
     find(".pause", this).onclick = () => this.#togglePause();
     find(".download", this).onclick = () => this.#download();
+    const list = find(".lines", this);
+    let top = 0;
+    // Only a scroll upwards stops the view from following. A resize must not.
+    list.onscroll = () => {
+      const near = list.scrollHeight - list.scrollTop - list.clientHeight < 40;
+      this.#atEnd = near || (this.#atEnd && list.scrollTop >= top);
+      top = list.scrollTop;
+    };
     this.#follow();
   }
 
@@ -66,7 +75,7 @@ class Logs extends HTMLElement {
    */
   #add(lines, skipped) {
     const list = find(".lines", this);
-    const atEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 40;
+    
     if (skipped > 0) {
       const text = `${skipped.toLocaleString()} lines are left out here. The download has them.`;
       lines.unshift({ time: lines[0].time, task: "", source: "notice", text });
@@ -83,7 +92,7 @@ class Logs extends HTMLElement {
     for (let extra = list.childElementCount - MAX_ROWS; extra > 0; extra--) {
       list.firstElementChild?.remove();
     }
-    if (atEnd) list.scrollTop = list.scrollHeight;
+    if (this.#atEnd) list.scrollTop = list.scrollHeight;
   }
 
   /** @param {Line} line */

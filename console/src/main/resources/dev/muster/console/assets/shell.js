@@ -96,7 +96,7 @@ class Shell extends HTMLElement {
 function openTerminal(frame) {
   const { fontFamily, color, backgroundColor } = getComputedStyle(frame);
   const theme = { foreground: color, background: backgroundColor };
-  const options = { fontFamily, fontSize: 13, lineHeight: 1.2, theme, screenReaderMode: true };
+  const options = { fontFamily, fontSize: 13.5, lineHeight: 1.2, theme, screenReaderMode: true };
   /** @type {Terminal} */
   const terminal = new (Reflect.get(window, "Terminal"))(options);
   terminal.attachCustomKeyEventHandler((event) => {
