@@ -72,8 +72,9 @@
   @if(screen.hasDialog())
     !{var back = visit.address().withoutDialog().toString();}
     <dialog id="dialog" aria-labelledby="dialog-title" data-back="${back}">
+      <p id="dialog-stale" class="callout warn" role="alert" data-keep></p>
       @if(screen.confirmation().isPresent())
-        @template.dialogs.confirmation(visit, screen.confirmation().get(), back)
+        @template.dialogs.confirmation(screen.confirmation().get(), back)
       @elseif(screen.operation().isPresent())
         @template.dialogs.operation(visit, screen.operation().get(), back)
       @else

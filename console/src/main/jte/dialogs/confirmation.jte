@@ -1,11 +1,10 @@
 @import dev.muster.console.actions.*
 @import dev.muster.console.pages.*
 @import dev.muster.console.view.*
-@param Visit visit
 @param Confirmation confirmation
 @param String back
 <form id="confirmation" data-post="/-/act">
-  <input type="hidden" name="at" value="${visit.address().toString()}">
+  <input type="hidden" name="at" value="${confirmation.address().toString()}">
   <h2 id="dialog-title">${confirmation.title()}?</h2>
   <p>${confirmation.effect()}</p>
   @if(confirmation.stops())

@@ -25,6 +25,13 @@
 @if(operation.change().getOpenPortsCount() > 0)
   @template.parts.callout(Tone.WARN, "Open to everyone: " + String.join(", ", operation.change().getOpenPortsList()))
 @endif
+<ul id="changes" class="steps">
+  @for(var change : operation.change().getChangesList())
+    @if(operation.isOver() && (change.getDetailsCount() > 0 || change.getKind() == ChangeKind.CHANGE_KIND_UNCHANGED))
+      <li class="note">${change.getService()}: ${change.getDetailsCount() > 0 ? String.join("; ", change.getDetailsList()) : "unchanged"}</li>
+    @endif
+  @endfor
+</ul>
 <ul id="steps" class="steps">
   @for(var service : progress.getServicesList())
     <li>

@@ -36,6 +36,9 @@
     @else
       !{var draft = page.draft().get();}
       <div class="body">
+        @if(!draft.notice().isEmpty())
+          @template.parts.callout(Tone.BUSY, draft.notice())
+        @endif
         @template.parts.findings(Tone.BAD, draft.errors())
         @template.parts.findings(Tone.WARN, draft.warnings())
         @if(draft.plan().isPresent())
@@ -61,7 +64,7 @@
           @endfor
         </ul>
         <footer>
-          <span class="muted">If you edit the file, it is planned again first.</span>
+          <span class="muted">It deploys only if the plan still holds.</span>
           <button id="deploy-button" class="button primary" name="approves" value="${draft.id()}">Deploy</button>
         </footer>
       @endif

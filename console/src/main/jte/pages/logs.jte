@@ -3,8 +3,8 @@
 @param LogsPage page
 <section id="logs" class="card">
   <header>
-    <form id="filter" class="fields" role="search" data-query data-instant>
-      <select name="${LogsPage.TASK}" aria-label="Task">
+    <form id="filter" class="fields" role="search" data-query>
+      <select name="${LogsPage.TASK}" aria-label="Task" data-instant>
         <option value="">All tasks</option>
         @if(!page.listsTask())
           <option value="${page.task()}" selected>${page.task()}</option>
@@ -15,7 +15,7 @@
       </select>
       <span class="search">
         @template.parts.icon("search")
-        <input type="search" name="q" value="${page.search()}" placeholder="Search the whole log" aria-label="Search the whole log" autocomplete="off">
+        <input type="search" name="q" value="${page.search()}" placeholder="Search, then Enter" aria-label="Search the whole log" autocomplete="off">
       </span>
     </form>
   </header>

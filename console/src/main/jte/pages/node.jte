@@ -47,7 +47,7 @@
   <section id="links" class="card">
     <header>
       <h2>Links to peers</h2>
-      <span class="muted">${Words.count(node.getLinksCount(), "node")} on its networks${node.getLinksCount() > page.links().size() ? ", any faulty ones first" : ""}</span>
+      <span class="muted">${Words.count(node.getLinksCount(), "node")} on its networks. A link counts as sound while neither end reports a fault.</span>
     </header>
     <ul class="replicas body">
       @for(var link : page.links())

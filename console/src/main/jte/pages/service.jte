@@ -17,7 +17,7 @@
     </header>
     <div class="body">
       !{var doing = rollout.getState() == RolloutState.ROLLOUT_STATE_PAUSED ? "paused: nothing more is replaced" : page.activity();}
-      @template.parts.cell(Cell.of().note(Words.capitalized(doing)).note(Words.capitalized(rollout.getNote())))
+      @template.parts.cell(Cell.of().note(Words.capitalized(doing)).note(Words.capitalized(rollout.getNote())).note(page.slotsDrawn()))
       <ol class="replicas">
         @for(var slot : page.timeline().slots())
           !{var stage = page.stage(slot);}
@@ -66,6 +66,7 @@
   <section id="timeline" class="card">
     <header>
       <h2>Timeline</h2>
+      <span class="muted">${page.slotsDrawn()}</span>
       !{var span = visit.address().get(ServicePage.SPAN);}
       <div class="segments more" role="group" aria-label="Time span">
         @for(var choice : ServicePage.SPANS)

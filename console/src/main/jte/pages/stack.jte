@@ -1,6 +1,12 @@
+@import dev.muster.console.view.*
 @import dev.muster.console.pages.*
 @param StackPage page
-<div id="problems" class="problems">@template.parts.problems(page.problems())</div>
+<div id="problems" class="problems">
+  @template.parts.problems(page.problems())
+  @for(var notice : page.notices())
+    @template.parts.callout(Tone.QUIET, notice)
+  @endfor
+</div>
 @if(!page.diagram().rows().isEmpty())
   <section id="picture" class="card">@template.parts.diagram(page.diagram())</section>
 @endif

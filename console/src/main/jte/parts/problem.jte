@@ -12,7 +12,7 @@
     <pre class="output" tabindex="0" role="group" aria-label="Its last output"><span>${String.join("\n", found.getProblem().getLastLogsList())}</span></pre>
   @endif
   @template.parts.facts(entry.facts(), "inline")
-  @if(found.getCurrent())
+  @if(ProblemGroup.isLive(found))
     <footer>
       <p>@template.parts.prose(found.getAdvice())</p>
       <div class="buttons lead">@template.parts.cell(entry.buttons())</div>

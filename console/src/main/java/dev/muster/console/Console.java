@@ -58,7 +58,7 @@ public final class Console implements AutoCloseable {
   private final ExecutorService threads =
       Executors.newCachedThreadPool(
           new ThreadFactoryBuilder().setDaemon(true).setNameFormat("console-%d").build());
-  private final SessionStore sessions = new SessionStore();
+  private final SessionStore sessions = new SessionStore(InstantSource.system());
   private final ClusterClient client;
   private final ChangeFeed feed;
   private final Operations operations;

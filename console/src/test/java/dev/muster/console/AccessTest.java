@@ -2,10 +2,13 @@ package dev.muster.console;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.console.access.SessionStore;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -32,6 +35,17 @@ class AccessTest {
         .containsIgnoringCase("HttpOnly")
         .contains("SameSite=Strict");
     assertThat(running.screen("/").status()).as("the first session lasts").isEqualTo(200);
+  }
+
+  @Test
+  void aLinkThatLiesInALogExpires() {
+    var now = new AtomicReference<>(Instant.EPOCH);
+    var sessions = new SessionStore(now::get);
+    String token = sessions.newLink(() -> {});
+
+    now.set(Instant.EPOCH.plus(SessionStore.LINK_LIFETIME).plusSeconds(1));
+
+    assertThat(sessions.redeem(token)).isEmpty();
   }
 
   @ParameterizedTest

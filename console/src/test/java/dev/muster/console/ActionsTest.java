@@ -1,5 +1,6 @@
 package dev.muster.console;
 
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_REMOVED;
 import static dev.muster.api.v1.RunState.RUN_STATE_FAILED;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -7,11 +8,15 @@ import static org.awaitility.Awaitility.await;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.InspectResponse;
 import dev.muster.api.v1.ListRunsResponse;
 import dev.muster.api.v1.Outcome;
+import dev.muster.api.v1.Plan;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.Run;
 import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.Service;
+import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.StartRunResponse;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.console.client.CallException;
@@ -109,6 +114,30 @@ class ActionsTest {
                 .setYaml("services: {}")
                 .putVariables("TAG", "a=b")
                 .build());
+  }
+
+  @Test
+  void aPlanThatNoLongerHoldsIsShownAgainAndOneThatWasUsedIsSpent() {
+    String planned = deploy("services: {}", "").replaceAll(".*draft=", "");
+    var pruned = ServiceChange.newBuilder().setService("shop_worker").setKind(CHANGE_KIND_REMOVED);
+    cluster.answer(ApiRoute.PLAN_DEPLOY, Plan.newBuilder().addChanges(pruned));
+
+    String page = deploy("services: {}", planned);
+
+    assertThat(running.screen(page).body()).contains("The cluster has changed", "shop_worker");
+    assertThat(cluster.changes).isEmpty();
+    String replanned = page.replaceAll(".*draft=", "");
+    assertThat(deploy("services: {}", replanned)).contains("op=");
+    assertThat(deploy("services: {}", replanned)).doesNotContain("op=");
+  }
+
+  @Test
+  void aRollbackNamesItsRevisionAndWhatIsReplacedWithIt() {
+    var web = Service.newBuilder().setName("web").setRollbackRevision(4).addRestartsWith("proxy");
+    cluster.answer(ApiRoute.INSPECT, InspectResponse.newBuilder().setService(web));
+
+    assertThat(running.screen("/?do=roll-back&on=web").body())
+        .contains("Roll back web to revision 4?", "on=web&amp;to=4", "<dt>proxy</dt>");
   }
 
   @Test

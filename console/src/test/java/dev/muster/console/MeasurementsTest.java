@@ -20,7 +20,8 @@ class MeasurementsTest {
   private final FakeCluster cluster = new FakeCluster();
   private final List<Runnable> calls = new ArrayList<>();
   private Instant now = Instant.EPOCH;
-  private final Measurements measurements = new Measurements(cluster, calls::add, () -> {}, () -> now);
+  private final Measurements measurements =
+      new Measurements(cluster, calls::add, () -> {}, () -> now);
 
   @Test
   void theNodesAreAskedOnceAnIntervalAndAnOldOrFailedAnswerIsNotShown() {
@@ -42,6 +43,10 @@ class MeasurementsTest {
   }
 
   private Measurement<Stats> stats() {
-    return measurements.get(ApiRoute.GET_STATS, GetStatsRequest.getDefaultInstance(), Stats.getDefaultInstance(), INTERVAL);
+    return measurements.get(
+        ApiRoute.GET_STATS,
+        GetStatsRequest.getDefaultInstance(),
+        Stats.getDefaultInstance(),
+        INTERVAL);
   }
 }

@@ -1,7 +1,7 @@
 package dev.muster.console;
 
-import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.base.Splitter;
 import com.google.protobuf.ByteString;
@@ -113,6 +113,19 @@ class ScreensTest {
 
     assertThat(running.screen("/").body())
         .contains("1 problem needs attention", "its agent is silent");
+  }
+
+  @Test
+  void aStackIsNotOfferedCallsThatWouldGoToAServiceOfItsName() {
+    assertThat(running.screen("/stacks/web").body()).contains("do=stop", "/logs/web");
+
+    cluster.answer(
+        ApiRoute.INSPECT,
+        InspectResponse.newBuilder().setService(Service.newBuilder().setName("web")));
+
+    assertThat(running.screen("/stacks/web").body())
+        .contains("do=remove-stack")
+        .doesNotContain("do=stop", "/logs/web");
   }
 
   @Test

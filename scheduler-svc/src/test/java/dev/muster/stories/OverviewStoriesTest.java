@@ -9,6 +9,7 @@ import static dev.muster.api.v1.Health.HEALTH_IDLE;
 import static dev.muster.api.v1.Health.HEALTH_STOPPED;
 import static dev.muster.api.v1.LinkState.LINK_STATE_UNKNOWN;
 import static dev.muster.api.v1.Remedy.REMEDY_ROLL_BACK;
+import static dev.muster.api.v1.Remedy.REMEDY_START;
 import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
@@ -92,6 +93,31 @@ class OverviewStoriesTest {
         .filteredOn(found -> found.getProblem().getCause() == CAUSE_ROLLOUT_FAILED)
         .flatExtracting(ServiceProblem::getRemediesList)
         .startsWith(REMEDY_ROLL_BACK);
+  }
+
+  @Test
+  void aServiceNamesWhatGoesDownWithItAndAWaitForAStoppedOneIsAProblem() {
+    String yaml =
+        """
+        services:
+          vpn: {image: 'app:v1'}
+          app: {image: 'app:v1', network_mode: 'service:vpn'}
+          web: {image: 'app:v1', depends_on: {app: {condition: service_started, restart: true}}}
+        """;
+    done(cluster.await(cluster.deploy("home", yaml)));
+    Service vpn = queries.inspect("home_vpn").getService();
+    assertThat(vpn.getStopsWithList()).containsExactly("home_app");
+    assertThat(vpn.getRestartsWithList()).containsExactly("home_app", "home_web");
+    assertThat(vpn.getRollbackRevision()).isZero();
+
+    List<ServiceView> app = List.of(cluster.view.service("home_app").orElseThrow());
+    done(cluster.await(cluster.commit(proposal -> StopAndStart.stop(proposal, app))));
+    cluster.change(changes -> changes.restart("home_web"));
+    cluster.pass(Duration.ofSeconds(10));
+
+    assertThat(overview().getProblemsList())
+        .extracting(ServiceProblem::getService, ServiceProblem::getRemediesList)
+        .containsExactly(tuple("home_web", List.of(REMEDY_START)));
   }
 
   @Test

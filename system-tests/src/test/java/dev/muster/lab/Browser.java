@@ -41,7 +41,8 @@ public final class Browser implements AutoCloseable {
     Path socket = host.newFolder().resolve("driver");
     // Chromium puts a socket in TMPDIR, whose path must be short. The host's /run is its own.
     Command server =
-        host.command("chromedriver", "--enable-chrome-logs", "--port=" + DRIVER_PORT).env("TMPDIR", "/run");
+        host.command("chromedriver", "--enable-chrome-logs", "--port=" + DRIVER_PORT)
+            .env("TMPDIR", "/run");
     host.lab().scopes().own(host.serve("chromedriver", server)).awaitOutput("started successfully");
     host.command("socat", "UNIX-LISTEN:" + socket + ",fork", "TCP:127.0.0.1:" + DRIVER_PORT)
         .start();

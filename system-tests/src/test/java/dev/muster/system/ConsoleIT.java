@@ -50,6 +50,7 @@ class ConsoleIT {
     followALogWithoutEnd();
     useAShell();
     takeAProblemsWayOut();
+    takeANodeThroughMaintenance();
     assertThat(browser.complaints()).isEmpty();
     seeStaleViewsMarked(console);
   }
@@ -150,7 +151,7 @@ class ConsoleIT {
     browser.click("main", "Resume");
     browser.awaitText(".lines", "held back");
 
-    browser.paste("#filter input", "ONERROR");
+    browser.find("#filter input").sendKeys("ONERROR" + Keys.ENTER);
     browser.awaitText(".lines mark", "onerror");
     assertThat(browser.text(".lines")).doesNotContain("2700");
     browser.click(".trail", "shop_web");
@@ -185,11 +186,26 @@ class ConsoleIT {
     browser.awaitText("h1", "Everything is healthy");
   }
 
+  private void takeANodeThroughMaintenance() {
+    browser.click("#nodes", fleet.kernelWorker().host().name());
+    browser.awaitText("#capacity", "% full");
+    for (String step : List.of("Start maintenance", "End maintenance")) {
+      browser.click("#heading", step);
+      browser.click("dialog", step);
+      browser.awaitText("#outcome", "Done");
+      closeDialog();
+    }
+    browser.awaitText("#heading", "Ready");
+  }
+
   private void seeStaleViewsMarked(RunningCommand console) {
+    browser.find("#recent a").click();
+    browser.awaitText("#outcome", "Done");
     RunningCommand manager = fleet.manager().server();
     manager.freeze();
     try {
       browser.awaitText("#stale", "The cluster cannot be reached", "This view is");
+      browser.awaitText("#dialog-stale", "The cluster cannot be reached");
     } finally {
       manager.thaw();
     }

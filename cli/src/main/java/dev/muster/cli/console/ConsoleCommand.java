@@ -42,10 +42,15 @@ final class ConsoleCommand extends BaseCommand implements Callable<Integer> {
           "The console acts as %s (%s). This link works once; press Enter for another, or Ctrl-C to stop."
               .formatted(user.name(), user.role().displayName()));
       var browser = new BrowserLauncher(environment);
-      String link = console.newLink(browser::cleanUp);
+      Runnable onUse =
+          () -> {
+            browser.cleanUp();
+            environment.printErr("A browser has signed in. If it is not yours, stop the console.");
+          };
+      String link = console.newLink(onUse);
       environment.print(link);
       if (!noBrowser) browser.open(link);
-      printLinkOnEachLine(() -> console.newLink(browser::cleanUp));
+      printLinkOnEachLine(() -> console.newLink(onUse));
       new CountDownLatch(1).await();
     } catch (IOException e) {
       throw failure("cannot listen on port " + port + " of loopback: " + e.getMessage());

@@ -30,7 +30,7 @@ public final class ProblemFormatter {
     Problem problem = entry.getProblem();
     text.add(
         escapeSingleLine(entry.getService() + ": " + entry.getSummary())
-            + (entry.getCurrent() ? "" : " (past)"));
+            + (entry.getCurrent() ? "" : entry.getRecurring() ? " (recurring)" : " (past)"));
     addField("message", problem.getMessage());
     addField("image", entry.getImage());
     if (entry.getRevision() > 0) addField("revision", Long.toString(entry.getRevision()));

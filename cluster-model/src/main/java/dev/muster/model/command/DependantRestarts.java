@@ -6,6 +6,7 @@ import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_NONE;
 import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
@@ -19,7 +20,7 @@ import java.util.Set;
  * Restarts the services that depend, with `restart: true`, on one whose tasks a command replaces.
  * The scheduler holds each restart until the dependency meets its condition again.
  */
-final class DependantRestarts {
+public final class DependantRestarts {
   private DependantRestarts() {}
 
   /** Call once the recorder has all of the command's own changes. */
@@ -56,6 +57,18 @@ final class DependantRestarts {
         causes.add(service.name());
       }
     }
+  }
+
+  /** The other services whose tasks a restart of this one would replace. It changes nothing. */
+  public static List<String> preview(ClusterView view, ServiceView service) {
+    var proposal = new Proposal(view, service.changeTime());
+    var recorder = new ServiceChangeRecorder(proposal);
+    recorder.restartedAfter(service, service.name());
+    apply(proposal, recorder);
+    return recorder.response().getChangesList().stream()
+        .map(ServiceChange::getService)
+        .filter(name -> !name.equals(service.name()))
+        .toList();
   }
 
   private static boolean restartsWith(ServiceView service, ServiceView cause) {

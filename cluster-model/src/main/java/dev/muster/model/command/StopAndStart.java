@@ -28,14 +28,7 @@ public final class StopAndStart {
   /** Also stops the services that share the network of one of these, since that goes with it. */
   public static ChangeResponse stop(Proposal proposal, List<ServiceView> services) {
     List<ServiceView> stack = stackOf(proposal.view(), services.get(0));
-    Set<String> names =
-        services.stream().map(ServiceView::name).collect(toCollection(HashSet::new));
-    for (int known = 0; known < names.size(); ) {
-      known = names.size();
-      for (ServiceView service : stack) {
-        if (names.contains(service.spec().getTemplate().getNetworkOf())) names.add(service.name());
-      }
-    }
+    Set<String> names = withFollowers(proposal.view(), services);
     var recorder = new ServiceChangeRecorder(proposal);
     for (ServiceView service : stack) {
       if (names.contains(service.name())) {
@@ -53,6 +46,20 @@ public final class StopAndStart {
       }
     }
     return recorder.response();
+  }
+
+  /** The names of these services, and of all that a stop of them takes along. */
+  public static Set<String> withFollowers(ClusterView view, List<ServiceView> services) {
+    List<ServiceView> stack = stackOf(view, services.get(0));
+    Set<String> names =
+        services.stream().map(ServiceView::name).collect(toCollection(HashSet::new));
+    for (int known = 0; known < names.size(); ) {
+      known = names.size();
+      for (ServiceView service : stack) {
+        if (names.contains(service.spec().getTemplate().getNetworkOf())) names.add(service.name());
+      }
+    }
+    return names;
   }
 
   /** Also starts the stopped services that these need. */

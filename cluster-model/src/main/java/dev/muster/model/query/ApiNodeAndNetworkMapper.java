@@ -19,6 +19,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeFacts;
+import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.TaskRecord;
 import java.util.List;
@@ -40,6 +41,9 @@ public final class ApiNodeAndNetworkMapper {
     Optional<ManagerRecord> manager = view.find(RecordKind.MANAGER, node.id());
     Node.Builder shown = Node.newBuilder();
     if (node.inMaintenance()) shown.setMaintenance(node.record().getMaintenance());
+    NodeStatus status = node.down() ? NodeStatus.getDefaultInstance() : node.status();
+    if (status.hasEngineDiskPercent()) shown.setEngineDiskPercent(status.getEngineDiskPercent());
+    if (status.hasHomeDiskPercent()) shown.setHomeDiskPercent(status.getHomeDiskPercent());
     return shown
         .setManagerState(
             manager

@@ -19,7 +19,10 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.StoredFile;
 import dev.muster.model.ApiException;
 import dev.muster.model.access.CallerScope;
+import dev.muster.model.change.Rollbacks;
+import dev.muster.model.command.DependantRestarts;
 import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.command.StopAndStart;
 import dev.muster.model.placement.Handovers;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.MaskedSpecs;
@@ -39,6 +42,7 @@ import dev.muster.store.v1.RevisionRecord;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Answers the API's read calls. Each throws an {@link ApiException} for an unknown name. */
 public final class ClusterQueries {
@@ -137,7 +141,7 @@ public final class ClusterQueries {
     return switch (target.scope()) {
       case CLUSTER -> throw ApiException.invalid("name a stack, a service or a task");
       case STACK -> response.setStack(stack(name, target.services())).build();
-      case SERVICE -> response.setService(toDetail(target.services().get(0))).build();
+      case SERVICE -> response.setService(withEffects(target.services().get(0))).build();
       case TASK ->
           response
               .setTask(
@@ -206,6 +210,16 @@ public final class ClusterQueries {
         .setRollout(status.rollout())
         .setAttempts(status.attempts())
         .setCreateTime(service.record().getCreateTime())
+        .build();
+  }
+
+  /** Adds what a client should name before it asks for a stop, a restart or a rollback. */
+  private Service withEffects(ServiceView service) {
+    Stream<String> stopped = StopAndStart.withFollowers(view, List.of(service)).stream();
+    return toDetail(service).toBuilder()
+        .setRollbackRevision(Rollbacks.previous(service).map(RevisionRecord::getNumber).orElse(0L))
+        .addAllStopsWith(stopped.filter(name -> !name.equals(service.name())).sorted().toList())
+        .addAllRestartsWith(DependantRestarts.preview(view, service))
         .build();
   }
 

@@ -78,6 +78,8 @@ public final class NodeQueries {
   }
 
   static List<String> faults(ClusterView view, NodeView node) {
+    // Its silence is expected.
+    if (node.inMaintenance() && node.down()) return List.of();
     List<String> faults = new ArrayList<>();
     if (!node.ready()) faults.add(node.notReadyReason());
     faults.addAll(FirewalledPortMessages.of(view, node));
@@ -89,7 +91,7 @@ public final class NodeQueries {
   }
 
   private LinkState link(NodeView node, NodeView peer) {
-    if (node.down() || peer.down()) return LINK_STATE_UNKNOWN;
+    if (!node.ready() || !peer.ready()) return LINK_STATE_UNKNOWN;
     if (isBlocked(node, peer) || isBlocked(peer, node)) return LINK_STATE_BLOCKED;
     boolean plain =
         view.networkSettings().getEncryption() == ENCRYPTION_OFF

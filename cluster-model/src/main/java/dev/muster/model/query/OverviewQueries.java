@@ -90,16 +90,11 @@ public final class OverviewQueries {
     return rated;
   }
 
-  /**
-   * A service that keeps crashing has no current problem between two crashes, so its last counts.
-   */
   private static Stream<ServiceProblem> problems(Rated rated) {
     if (rated.health() != HEALTH_FAILING && rated.health() != HEALTH_DEGRADED)
       return Stream.empty();
-    List<ServiceProblem> known = rated.status().problems();
-    return known.stream().anyMatch(ServiceProblem::getCurrent)
-        ? known.stream().filter(ServiceProblem::getCurrent)
-        : known.stream().limit(1).map(last -> last.toBuilder().setCurrent(true).build());
+    return rated.status().problems().stream()
+        .filter(found -> found.getCurrent() || found.getRecurring());
   }
 
   private ServiceActivity activity(Rated rated, Instant now) {

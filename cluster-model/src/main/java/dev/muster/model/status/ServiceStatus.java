@@ -11,6 +11,7 @@ import static dev.muster.api.v1.Health.HEALTH_IDLE;
 import static dev.muster.api.v1.Health.HEALTH_STOPPED;
 import static dev.muster.api.v1.Remedy.REMEDY_PROMOTE;
 import static dev.muster.api.v1.Remedy.REMEDY_ROLL_BACK;
+import static dev.muster.api.v1.Remedy.REMEDY_START;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
@@ -40,6 +41,7 @@ import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.RolloutRecord;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -76,7 +78,7 @@ public final class ServiceStatus {
     this.view = view;
     this.service = service;
     slots = Suppliers.memoize(() -> ServiceSlots.of(view, service));
-    problems = Suppliers.memoize(() -> new ServiceProblems(view, service).all());
+    problems = Suppliers.memoize(this::findProblems);
   }
 
   public static ServiceStatus of(ClusterView view, ServiceView service) {
@@ -189,6 +191,28 @@ public final class ServiceStatus {
     return problems.get();
   }
 
+  private List<ServiceProblem> findProblems() {
+    List<ServiceProblem> found = new ArrayList<>(new ServiceProblems(view, service).all());
+    if (found.isEmpty()) return found;
+    if (!found.get(0).getCurrent() && consecutiveFailures() >= FailureThresholds.FLAPPING)
+      found.set(0, found.get(0).toBuilder().setRecurring(true).build());
+    if (needsStoppedService())
+      found.replaceAll(
+          one -> isDependencyWait(one) ? one.toBuilder().addRemedies(REMEDY_START).build() : one);
+    return found;
+  }
+
+  private boolean needsStoppedService() {
+    return service.spec().getDependenciesList().stream()
+        .anyMatch(
+            other ->
+                !other.getOptional() && view.hasService(other.getService(), ServiceView::stopped));
+  }
+
+  private static boolean isDependencyWait(ServiceProblem found) {
+    return found.getProblem().getCause() == CAUSE_DEPENDENCY;
+  }
+
   /**
    * The problems of the service, or of one task. If none is current, an unfinished change counts as
    * one, so that {@code muster why} can explain every timeout. A waiting canary always does.
@@ -226,10 +250,11 @@ public final class ServiceStatus {
   /** The {@link #summary} as one of a few words, by which services can be counted and sorted. */
   public Health health() {
     ReplicaCounts counts = replicas();
-    // A wait for a dependency is a step of every deploy. A dependency that fails shows that itself.
+    // A wait for a dependency is a step of every deploy, and one that fails shows that itself. Only
+    // a wait for a stopped one would go unnoticed.
     boolean troubled =
         problems().stream()
-            .anyMatch(one -> one.getCurrent() && one.getProblem().getCause() != CAUSE_DEPENDENCY);
+            .anyMatch(one -> one.getCurrent() && (!isDependencyWait(one) || needsStoppedService()));
     if (troubled)
       return counts.running() == 0 && counts.wanted() > counts.completed()
           ? HEALTH_FAILING

@@ -65,7 +65,7 @@ public final class RequestGuard {
     SessionStore.Session session =
         sessions.redeem(requireNonNullElse(request.getHeader(KEY), "")).orElse(null);
     if (session == null) {
-      refuse(context, 401, "This link has been used, or a newer one has replaced it.");
+      refuse(context, 401, "This link has been used, has expired or was replaced.");
       return;
     }
     Cookie cookie =

@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.security.MessageDigest;
 import java.security.SecureRandom;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -17,26 +20,35 @@ import org.jspecify.annotations.Nullable;
  * read.
  */
 public final class SessionStore {
+  public static final Duration LINK_LIFETIME = Duration.ofMinutes(15);
+
   private static final int SECRET_BYTES = 32;
   private static final SecureRandom RANDOM = new SecureRandom();
 
   /** What one browser shows with each request. */
   public record Session(String cookie, String key) {}
 
-  private record Link(String token, Runnable onUse) {}
+  private record Link(String token, Instant expiry, Runnable onUse) {}
 
   private final List<Session> sessions = new ArrayList<>();
+  private final InstantSource clock;
   private @Nullable Link link;
+
+  public SessionStore(InstantSource clock) {
+    this.clock = clock;
+  }
 
   /** Makes the token of a new link. An earlier link that was not used no longer works. */
   public synchronized String newLink(Runnable onUse) {
-    link = new Link(newSecret(), onUse);
+    link = new Link(newSecret(), clock.instant().plus(LINK_LIFETIME), onUse);
     return link.token();
   }
 
   public synchronized Optional<Session> redeem(String token) {
     Link offered = link;
-    if (offered == null || !isSame(offered.token(), token)) return Optional.empty();
+    if (offered == null
+        || clock.instant().isAfter(offered.expiry())
+        || !isSame(offered.token(), token)) return Optional.empty();
     link = null;
     offered.onUse().run();
     var session = new Session(newSecret(), newSecret());

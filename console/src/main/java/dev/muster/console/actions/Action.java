@@ -18,6 +18,8 @@ public enum Action {
   PAUSE_SCHEDULE(ApiRoute.PAUSE_SCHEDULE, "Pause"),
   RESUME_SCHEDULE(ApiRoute.RESUME_SCHEDULE, "Resume"),
   DRAIN(ApiRoute.UPDATE_NODE, "Drain"),
+  START_MAINTENANCE(ApiRoute.START_MAINTENANCE, "Start maintenance"),
+  END_MAINTENANCE(ApiRoute.END_MAINTENANCE, "End maintenance"),
   PAUSE_NODE(ApiRoute.UPDATE_NODE, "Pause"),
   ACTIVATE(ApiRoute.UPDATE_NODE, "Activate"),
   ADD_LABEL(ApiRoute.UPDATE_NODE, "Label"),

@@ -5,6 +5,7 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 
 import com.google.protobuf.Message;
+import dev.muster.api.v1.EndMaintenanceRequest;
 import dev.muster.api.v1.PauseScheduleRequest;
 import dev.muster.api.v1.PromoteRequest;
 import dev.muster.api.v1.RemoveNodeRequest;
@@ -15,6 +16,7 @@ import dev.muster.api.v1.ResumeScheduleRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.StartMaintenanceRequest;
 import dev.muster.api.v1.StartRequest;
 import dev.muster.api.v1.StartRunRequest;
 import dev.muster.api.v1.StopRequest;
@@ -56,7 +58,7 @@ public record ActionRequest(Action action, Address address) {
 
   /** As in "Restart shop_web". */
   String title() {
-    String title = action.verb() + " " + target();
+    String title = action.verb() + (action.verb().endsWith("maintenance") ? " of " : " ") + target();
     if (value().isEmpty()) return title;
     return title
         + switch (action) {
@@ -87,6 +89,8 @@ public record ActionRequest(Action action, Address address) {
           case PAUSE_SCHEDULE -> PauseScheduleRequest.newBuilder().setService(name);
           case RESUME_SCHEDULE -> ResumeScheduleRequest.newBuilder().setService(name);
           case DRAIN -> node.setAvailability(AVAILABILITY_DRAIN);
+          case START_MAINTENANCE -> StartMaintenanceRequest.newBuilder().setNode(name);
+          case END_MAINTENANCE -> EndMaintenanceRequest.newBuilder().setNode(name);
           case PAUSE_NODE -> node.setAvailability(AVAILABILITY_PAUSE);
           case ACTIVATE -> node.setAvailability(AVAILABILITY_ACTIVE);
           case ADD_LABEL -> {

@@ -7,7 +7,9 @@ import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceDiff;
 import dev.muster.api.v1.Task;
+import dev.muster.console.client.CallException;
 import dev.muster.console.client.ClusterReader;
+import dev.muster.console.view.Address;
 import dev.muster.console.view.Cell;
 import dev.muster.console.view.Facts;
 import dev.muster.console.view.Status;
@@ -19,12 +21,19 @@ import java.util.function.Function;
 /**
  * What an action would do, shown before it is done.
  *
+ * @param address what is sent when the user agrees
  * @param stops whether it stops any container
  * @param affected the first of the services or tasks that it concerns, by name
  * @param more how many further ones there are
  */
 public record Confirmation(
-    String title, String verb, String effect, boolean stops, Facts affected, int more) {
+    Address address,
+    String title,
+    String verb,
+    String effect,
+    boolean stops,
+    Facts affected,
+    int more) {
   private static final int MAX_LISTED = 20;
 
   public static Confirmation of(ActionRequest request, ClusterReader cluster) {
@@ -32,16 +41,17 @@ public record Confirmation(
     return switch (request.action()) {
       case SCALE -> reader.scale();
       case RESTART ->
-          reader.ofService("Each of these tasks is stopped and replaced, as in an update.");
-      case ROLL_BACK ->
-          reader.ofService(
-              "Those of these tasks that the earlier revision would make differently are stopped and replaced.");
+          reader.replace("Each of these tasks is stopped and replaced, as in an update.");
+      case ROLL_BACK -> reader.rollBack();
       case REMOVE_SERVICE ->
           reader.ofService(
               "These tasks are stopped, and the service is removed. Volumes are kept.");
-      case STOP ->
-          reader.ofTarget(
-              "All tasks of these services are stopped. Counts, ports and data are kept.");
+      case STOP -> reader.stop();
+      case START_MAINTENANCE ->
+          reader.ofNode(
+              "These tasks move to other nodes. Those that cannot are stopped until the node has rebooted. Done means that a reboot is safe.");
+      case END_MAINTENANCE ->
+          reader.harmless("The node takes tasks again, and those that were stopped start.");
       case PROMOTE ->
           reader.ofTarget("Where a canary waits, the other replicas are stopped and replaced too.");
       case REMOVE_STACK -> reader.removeStack();
@@ -64,7 +74,13 @@ public record Confirmation(
   private record Builder(ActionRequest request, ClusterReader cluster) {
     Confirmation harmless(String effect) {
       return new Confirmation(
-          request.title(), request.action().verb(), effect, false, new Facts(), 0);
+          request.address(),
+          request.title(),
+          request.action().verb(),
+          effect,
+          false,
+          new Facts(),
+          0);
     }
 
     Confirmation scale() {
@@ -78,6 +94,40 @@ public record Confirmation(
     Confirmation ofService(String effect) {
       String name = cluster.service(request.target()).get().getName();
       return ofTasks(effect, ListTasksRequest.newBuilder().setTarget(name));
+    }
+
+    Confirmation replace(String effect) {
+      Confirmation own = ofService(effect);
+      addOthers(
+          own, cluster.service(request.target()).get().getRestartsWithList(), "all its tasks too");
+      return own;
+    }
+
+    /** Names the revision, so that a deploy in the meantime cannot change where it leads. */
+    Confirmation rollBack() {
+      if (request.number() != 0)
+        return replace(
+            "These tasks are stopped and replaced, unless that revision makes the same.");
+      long revision = cluster.service(request.target()).get().getRollbackRevision();
+      if (revision == 0)
+        throw CallException.refused(
+            "there is no earlier revision of " + request.target() + " to return to");
+      return new Builder(ActionRequest.of(request.address().with(Address.VALUE, revision)), cluster)
+          .rollBack();
+    }
+
+    Confirmation stop() {
+      Confirmation own =
+          ofTarget("All tasks of these services are stopped. Counts, ports and data are kept.");
+      addOthers(
+          own,
+          cluster.inspect(request.target()).get().getService().getStopsWithList(),
+          "shares its network");
+      return own;
+    }
+
+    private static void addOthers(Confirmation to, List<String> services, String why) {
+      services.forEach(name -> to.affected().add(name, Cell.of(new Status(Tone.WARN, why))));
     }
 
     Confirmation ofNode(String effect) {
@@ -103,7 +153,7 @@ public record Confirmation(
       List<ServiceDiff> differing =
           cluster.diff(request.target(), request.number(), 0).get().getServicesList();
       return listing(
-          "These changes since that deploy are undone, which may stop and replace their services' tasks.",
+          "These changes since that deploy are undone, which may stop and replace the tasks of their services and of those that restart with them.",
           differing,
           differing.size(),
           ServiceDiff::getService,
@@ -144,7 +194,13 @@ public record Confirmation(
           .forEach(one -> affected.add(name.apply(one), cell.apply(one)));
       int more = Math.max(0, total - MAX_LISTED);
       return new Confirmation(
-          request.title(), request.action().verb(), effect, true, affected, more);
+          request.address(),
+          request.title(),
+          request.action().verb(),
+          effect,
+          true,
+          affected,
+          more);
     }
   }
 }

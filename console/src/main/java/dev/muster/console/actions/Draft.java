@@ -10,9 +10,18 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** A stack file that has been planned: it has a plan, or else errors. */
+/**
+ * A stack file that has been planned: it has a plan, or errors, or has been deployed.
+ *
+ * @param notice why it is not the plan that the user last saw; empty if there is nothing to say
+ */
 public record Draft(
-    String id, DeployForm form, Instant time, Optional<Plan> plan, List<Finding> errors) {
+    String id,
+    DeployForm form,
+    Instant time,
+    Optional<Plan> plan,
+    List<Finding> errors,
+    String notice) {
   private static final Pattern AT_LINE = Pattern.compile("stack\\.yaml:(\\d{1,9}): (.*)");
 
   /**

@@ -3,6 +3,7 @@ package dev.muster.console.actions;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import dev.muster.api.v1.Plan;
+import dev.muster.api.v1.ServiceChange;
 import dev.muster.console.client.CallException;
 import dev.muster.console.client.ClusterClient;
 import dev.muster.console.view.Address;
@@ -29,27 +30,51 @@ public final class Drafts {
     return Optional.ofNullable(kept.getIfPresent(id));
   }
 
-  /** Returns where the user goes next. A form that was edited after its plan is planned again. */
+  /**
+   * Returns where the user goes next. The file is planned again each time, and deployed only if
+   * neither it nor its plan differs from what the user approved.
+   */
   public Address submit(DeployForm form) {
-    Optional<Draft> approved =
-        find(form.approves())
-            .filter(draft -> draft.plan().isPresent())
-            .filter(draft -> draft.form().request().equals(form.request()));
-    Draft draft = approved.orElseGet(() -> plan(form));
-    kept.put(draft.id(), draft);
-    Address page = Address.of("deploy").with("draft", draft.id());
-    if (approved.isEmpty()) return page;
+    Draft draft = plan(form);
+    Optional<Draft> seen = find(form.approves()).filter(earlier -> earlier.plan().isPresent());
+    if (seen.isEmpty() || draft.plan().isEmpty()) return keep(draft, draft.plan(), "");
+    if (!seen.get().form().request().equals(form.request()))
+      return keep(
+          draft,
+          draft.plan(),
+          "You have edited the file, so nothing is deployed yet. This is its plan.");
+    if (!effects(seen.get()).equals(effects(draft)))
+      return keep(
+          draft,
+          draft.plan(),
+          "The cluster has changed, so nothing is deployed yet. This is the plan now.");
+    Address page =
+        keep(
+            seen.get(),
+            Optional.empty(),
+            "This file has been sent. To deploy it again, plan it again.");
     return page.with(Address.OPERATION, operations.deploy(form.request()).id());
+  }
+
+  private Address keep(Draft draft, Optional<Plan> plan, String notice) {
+    kept.put(
+        draft.id(),
+        new Draft(draft.id(), draft.form(), draft.time(), plan, draft.errors(), notice));
+    return Address.of("deploy").with("draft", draft.id());
+  }
+
+  private static List<ServiceChange> effects(Draft draft) {
+    return draft.plan().orElseThrow().getChangesList();
   }
 
   private Draft plan(DeployForm form) {
     String id = UUID.randomUUID().toString();
     try {
       Plan plan = client.call(ApiRoute.PLAN_DEPLOY, form.request(), Plan.getDefaultInstance());
-      return new Draft(id, form, Instant.now(), Optional.of(plan), List.of());
+      return new Draft(id, form, Instant.now(), Optional.of(plan), List.of(), "");
     } catch (CallException refusal) {
       List<Draft.Finding> errors = Draft.findings(form, refusal.getMessage().lines());
-      return new Draft(id, form, Instant.now(), Optional.empty(), errors);
+      return new Draft(id, form, Instant.now(), Optional.empty(), errors, "");
     }
   }
 }

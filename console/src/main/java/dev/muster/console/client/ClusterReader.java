@@ -104,7 +104,8 @@ public final class ClusterReader {
 
   /** What tasks use, as the nodes last said. It does not wait for them. */
   public Measurement<Stats> usage(GetStatsRequest.Builder request) {
-    return measurements.get(ApiRoute.GET_STATS, request.build(), Stats.getDefaultInstance(), USAGE_INTERVAL);
+    return measurements.get(
+        ApiRoute.GET_STATS, request.build(), Stats.getDefaultInstance(), USAGE_INTERVAL);
   }
 
   private <A extends Message> A noteStale(A answer) {

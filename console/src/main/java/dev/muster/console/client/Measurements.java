@@ -30,7 +30,8 @@ public final class Measurements {
       CacheBuilder.newBuilder().maximumSize(MAX_KEPT).build();
   private final Set<Message> asking = new HashSet<>();
 
-  public Measurements(ClusterClient client, Executor threads, Runnable onChange, InstantSource clock) {
+  public Measurements(
+      ClusterClient client, Executor threads, Runnable onChange, InstantSource clock) {
     this.client = client;
     this.threads = threads;
     this.onChange = onChange;
@@ -55,7 +56,8 @@ public final class Measurements {
       Message answer = client.call(route, request, type);
       latest.put(request, new Measurement<>(Optional.of(answer), clock.instant(), ""));
     } catch (CallException failure) {
-      latest.put(request, new Measurement<>(Optional.empty(), clock.instant(), failure.getMessage()));
+      latest.put(
+          request, new Measurement<>(Optional.empty(), clock.instant(), failure.getMessage()));
     } finally {
       synchronized (this) {
         asking.remove(request);

@@ -29,6 +29,7 @@ public final class ChangeFeed {
   private long version;
   private long heardNanos = System.nanoTime();
   private String trouble = "";
+  private boolean denied;
   private long currentNanos = heardNanos;
 
   public ChangeFeed(ClusterClient client) {
@@ -68,7 +69,7 @@ public final class ChangeFeed {
           client.stream(
               ApiRoute.WATCH_CLUSTER, request, ClusterNotice.getDefaultInstance(), this::hear);
         } catch (CallException failure) {
-          setTrouble(failure.getMessage());
+          setTrouble(failure.getMessage(), failure.kind() == CallException.Kind.DENIED);
         }
         Thread.sleep(RETRY_DELAY.toMillis());
       }
@@ -78,11 +79,12 @@ public final class ChangeFeed {
   }
 
   private void hear(ClusterNotice notice) {
-    setTrouble(notice.getStale());
+    setTrouble(notice.getStale(), /* refused= */ false);
     if (notice.getChanged()) announce();
   }
 
-  private synchronized void setTrouble(String message) {
+  private synchronized void setTrouble(String message, boolean refused) {
+    denied = refused;
     trouble = message;
     heardNanos = System.nanoTime();
     if (message.isEmpty()) currentNanos = heardNanos;
@@ -95,7 +97,8 @@ public final class ChangeFeed {
       boolean silent = trouble.isEmpty() && System.nanoTime() - heardNanos > MAX_SILENCE.toNanos();
       String why = silent ? "the gateway has stopped answering" : trouble;
       long age = Duration.ofNanos(System.nanoTime() - currentNanos).toMillis();
-      message = JsonObject.of("version", version, "trouble", why, "age", age).encode();
+      message =
+          JsonObject.of("version", version, "trouble", why, "denied", denied, "age", age).encode();
       open = List.copyOf(pages);
     }
     for (ServerWebSocket page : open) {

@@ -1,7 +1,9 @@
 package dev.muster.console.live;
 
 import static dev.muster.api.v1.LogSource.LOG_SOURCE_NOTICE;
+import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.primitives.Longs;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.console.client.ClusterClient;
@@ -16,14 +18,16 @@ import java.util.regex.Pattern;
  *
  * @param target a stack, service or task
  * @param search in lower case; empty for all lines
+ * @param after the millisecond of the last line that the page has; zero if it has none
  */
-public record LogQuery(String target, String search) {
+public record LogQuery(String target, String search, long after) {
   private static final Pattern COLOUR_OR_CURSOR = Pattern.compile("\\x1b\\[[0-?]*[ -/]*[@-~]");
 
   public static LogQuery of(RoutingContext context) {
     return new LogQuery(
         context.request().getParam("target", ""),
-        context.request().getParam("q", "").toLowerCase(Locale.ROOT));
+        context.request().getParam("q", "").toLowerCase(Locale.ROOT),
+        requireNonNullElse(Longs.tryParse(context.request().getParam("after", "0")), 0L));
   }
 
   /** Passes on the lines that match, without their terminal codes. Muster's notices always do. */

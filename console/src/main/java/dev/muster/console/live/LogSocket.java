@@ -14,6 +14,7 @@ import io.vertx.core.http.ServerWebSocket;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.ExecutorService;
@@ -39,6 +40,7 @@ public final class LogSocket {
   private long skipped;
   private boolean wanted = true;
   private String end = "";
+  private boolean isFinal;
 
   private record Numbered(long number, LogLine line) {}
 
@@ -61,12 +63,17 @@ public final class LogSocket {
   private void read(ClusterClient client) {
     var request = StreamLogsRequest.newBuilder().setFollow(true);
     // A search covers all that the nodes have kept.
-    if (query.search().isEmpty()) request.setTail(EARLIER_LINES_PER_TASK);
+    if (query.after() > 0)
+      request.setSince(ProtoTimes.timestamp(Instant.ofEpochMilli(query.after() + 1)));
+    else if (query.search().isEmpty()) request.setTail(EARLIER_LINES_PER_TASK);
     try {
       query.read(client, request, this::add);
-      finish("The log has ended: " + query.target() + " is gone.");
+      finish("The log has ended: " + query.target() + " is gone.", /* forGood= */ true);
     } catch (CallException failure) {
-      finish("No longer following: " + failure.getMessage());
+      CallException.Kind kind = failure.kind();
+      boolean passing =
+          kind == CallException.Kind.UNREACHABLE || kind == CallException.Kind.UNKNOWN;
+      finish("No longer following: " + failure.getMessage(), !passing);
     }
   }
 
@@ -82,7 +89,8 @@ public final class LogSocket {
     wanted = true;
   }
 
-  private synchronized void finish(String why) {
+  private synchronized void finish(String why, boolean forGood) {
+    isFinal = forGood;
     end = why;
   }
 
@@ -98,7 +106,8 @@ public final class LogSocket {
               "source", Words.of(line.getSource()),
               "text", line.getText()));
     }
-    socket.writeTextMessage(JsonObject.of("lines", lines, "skipped", skipped, "end", end).encode());
+    socket.writeTextMessage(
+        JsonObject.of("lines", lines, "skipped", skipped, "end", end, "final", isFinal).encode());
     wanted = false;
     skipped = 0;
     if (!end.isEmpty()) socket.close();

@@ -16,7 +16,8 @@ record Capacity(Node node, Optional<NodeStats> measured) {
         node,
         usage.value().stream()
             .flatMap(stats -> stats.getNodesList().stream())
-            .filter(stats -> stats.getName().equals(node.getName()) && stats.getSummary().hasUsage())
+            .filter(
+                stats -> stats.getName().equals(node.getName()) && stats.getSummary().hasUsage())
             .findAny());
   }
 
@@ -30,11 +31,25 @@ record Capacity(Node node, Optional<NodeStats> measured) {
 
   /** In hundredths of a processor, as finer digits would only flicker. */
   Cell cpuUsed() {
-    return used().map(usage -> cpu(Math.round(usage.getCpus() * 100) * 10_000_000)).orElse(Cell.of());
+    return used()
+        .map(usage -> cpu(Math.round(usage.getCpus() * 100) * 10_000_000))
+        .orElse(Cell.of());
   }
 
   Cell memoryUsed() {
     return used().map(usage -> memory(usage.getMemoryBytes())).orElse(Cell.of());
+  }
+
+  Cell engineDisk() {
+    return node.hasEngineDiskPercent() ? disk(node.getEngineDiskPercent()) : Cell.of();
+  }
+
+  Cell homeDisk() {
+    return node.hasHomeDiskPercent() ? disk(node.getHomeDiskPercent()) : Cell.of();
+  }
+
+  private static Cell disk(int percent) {
+    return meter(percent, 100, percent + "% full");
   }
 
   private Optional<Usage> used() {
@@ -43,12 +58,16 @@ record Capacity(Node node, Optional<NodeStats> measured) {
 
   private Cell cpu(long part) {
     long whole = node.getCapacity().getNanoCpus();
-    return meter(part, whole, CpuAndMemoryFormat.cpus(part).replaceAll(" .*", " of ") + CpuAndMemoryFormat.cpus(whole));
+    return meter(
+        part,
+        whole,
+        CpuAndMemoryFormat.cpus(part).replaceAll(" .*", " of ") + CpuAndMemoryFormat.cpus(whole));
   }
 
   private Cell memory(long part) {
     long whole = node.getCapacity().getMemoryBytes();
-    return meter(part, whole, CpuAndMemoryFormat.bytes(part) + " of " + CpuAndMemoryFormat.bytes(whole));
+    return meter(
+        part, whole, CpuAndMemoryFormat.bytes(part) + " of " + CpuAndMemoryFormat.bytes(whole));
   }
 
   private static Cell meter(long part, long whole, String text) {

@@ -6,7 +6,6 @@ import dev.muster.api.v1.ListEventsRequest;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.PeerLink;
-import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.Stats;
 import dev.muster.console.actions.Action;
 import dev.muster.console.client.ClusterReader;
@@ -21,7 +20,9 @@ import dev.muster.rest.ApiRoute;
 import java.util.List;
 
 /** One node: its faults, capacity, labels, links and tasks. */
-public record NodePage(Heading heading, Node node, Measurement<Stats> usage, Listing tasks, Table events) implements Page {
+public record NodePage(
+    Heading heading, Node node, Measurement<Stats> usage, Listing tasks, Table events)
+    implements Page {
   /** Enough for the faulty links, which come first. */
   private static final int LINKS_SHOWN = 24;
 
@@ -50,6 +51,7 @@ public record NodePage(Heading heading, Node node, Measurement<Stats> usage, Lis
 
   public Facts facts() {
     return new Facts()
+        .add("In maintenance since", Cell.time(node.getMaintenance().getStartTime()))
         .add("Address", Cell.code(node.getAddress()))
         .add("Platform", Cell.text(node.getPlatform()))
         .add("Engine", Cell.text(node.getEngineVersion()))
@@ -67,7 +69,9 @@ public record NodePage(Heading heading, Node node, Measurement<Stats> usage, Lis
         .add("CPU used by tasks", capacity.cpuUsed())
         .add("CPU reserved", capacity.cpuReserved())
         .add("Memory used by tasks", capacity.memoryUsed())
-        .add("Memory reserved", capacity.memoryReserved());
+        .add("Memory reserved", capacity.memoryReserved())
+        .add("Disk of the engine", capacity.engineDisk())
+        .add("Disk of Muster's home", capacity.homeDisk());
   }
 
   public List<PeerLink> links() {
@@ -76,6 +80,7 @@ public record NodePage(Heading heading, Node node, Measurement<Stats> usage, Lis
 
   private static Cell buttons(Visit visit, Node node) {
     String name = node.getName();
+    if (node.hasMaintenance()) return visit.button(Action.END_MAINTENANCE, name);
     Cell buttons =
         switch (node.getAvailability()) {
           case AVAILABILITY_DRAIN -> visit.button(Action.ACTIVATE, name);
@@ -84,6 +89,7 @@ public record NodePage(Heading heading, Node node, Measurement<Stats> usage, Lis
           case AVAILABILITY_ACTIVE, AVAILABILITY_UNSPECIFIED, UNRECOGNIZED ->
               visit.button(Action.PAUSE_NODE, name).and(visit.button(Action.DRAIN, name));
         };
+    buttons = visit.button(Action.START_MAINTENANCE, name).and(buttons);
     boolean removable = !node.getManager() && (node.getDown() || node.getTasks() == 0);
     return removable ? buttons.and(visit.button(Action.REMOVE_NODE, name)) : buttons;
   }

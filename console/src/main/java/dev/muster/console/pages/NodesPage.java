@@ -35,15 +35,14 @@ public record NodesPage(Heading heading, List<Node> managers, boolean stale, Lis
     Measurement<Stats> usage = cluster.usage(GetStatsRequest.newBuilder());
     Table table =
         Table.of(found.getNodesList(), Node::getId)
-            .column(
-                "Node", node -> Cell.link(node.getName(), Address::node).note(role(node)))
+            .column("Node", node -> Cell.link(node.getName(), Address::node).note(role(node)))
             .column("State", node -> Cell.of(Status.of(node)).notes(node.getFaultsList()))
-            
             .column("Tasks", node -> Cell.text(node.getTasks()))
             .column("CPU used", node -> Capacity.of(node, usage).cpuUsed())
             .column("CPU reserved", node -> Capacity.of(node, usage).cpuReserved())
             .column("Memory used", node -> Capacity.of(node, usage).memoryUsed())
             .column("Memory reserved", node -> Capacity.of(node, usage).memoryReserved())
+            .column("Disk", node -> Capacity.of(node, usage).engineDisk())
             .column("Labels", node -> Cell.chips(Words.labels(node.getLabelsMap())))
             .build();
     return new NodesPage(

@@ -57,19 +57,25 @@ public record ProblemGroup(String summary, List<Entry> entries) {
         visit,
         all.getProblemsList().stream()
             .filter(
-                found ->
-                    found.getCurrent() && !shownElsewhere.contains(found.getProblem().getCause()))
+                found -> isLive(found) && !shownElsewhere.contains(found.getProblem().getCause()))
             .toList());
   }
 
   static List<ProblemGroup> past(Visit visit, ListProblemsResponse all) {
-    return of(visit, all.getProblemsList().stream().filter(found -> !found.getCurrent()).toList());
+    return of(visit, all.getProblemsList().stream().filter(found -> !isLive(found)).toList());
+  }
+
+  /** Whether it holds the service back now, or keeps doing so. */
+  public static boolean isLive(ServiceProblem found) {
+    return found.getCurrent() || found.getRecurring();
   }
 
   public Tone tone() {
     ServiceProblem first = entries.get(0).found();
-    if (!first.getCurrent()) return Tone.QUIET;
-    return first.getProblem().getCause() == CAUSE_DEPENDENCY ? Tone.BUSY : Tone.BAD;
+    if (!isLive(first)) return Tone.QUIET;
+    return first.getProblem().getCause() == CAUSE_DEPENDENCY && first.getRemediesCount() == 0
+        ? Tone.BUSY
+        : Tone.BAD;
   }
 
   private static Facts facts(ServiceProblem found) {
@@ -80,7 +86,7 @@ public record ProblemGroup(String summary, List<Entry> entries) {
             : Cell.time(problem.getNextAttemptTime());
     return new Facts()
         .add("Count", Cell.text(problem.getCount() == 0 ? "" : Words.number(problem.getCount())))
-        .add("Next attempt", found.getCurrent() ? next : Cell.of())
+        .add("Next attempt", isLive(found) ? next : Cell.of())
         .add("First", Cell.time(problem.getFirstTime()))
         .add("Last", problem.getCount() == 1 ? Cell.of() : Cell.time(problem.getLastTime()))
         .add("Revision", Cell.text(found.getRevision() == 0 ? "" : found.getRevision()))
@@ -89,7 +95,7 @@ public record ProblemGroup(String summary, List<Entry> entries) {
   }
 
   private static Cell buttons(Visit visit, ServiceProblem found) {
-    if (!found.getCurrent()) return Cell.of();
+    if (!isLive(found)) return Cell.of();
     return found.getRemediesList().stream()
         .map(remedy -> button(visit, found, remedy))
         .reduce(Cell.of(), Cell::and);

@@ -39,7 +39,11 @@ public final class ScreenRenderer {
   private final Measurements measurements;
 
   public ScreenRenderer(
-      ClusterClient client, Executor threads, Operations operations, Drafts drafts, Measurements measurements) {
+      ClusterClient client,
+      Executor threads,
+      Operations operations,
+      Drafts drafts,
+      Measurements measurements) {
     this.measurements = measurements;
     this.client = client;
     this.threads = threads;

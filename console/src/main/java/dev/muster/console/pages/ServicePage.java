@@ -9,6 +9,7 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.ListEventsRequest;
@@ -17,6 +18,7 @@ import dev.muster.api.v1.ListRunsResponse;
 import dev.muster.api.v1.ListSchedulesRequest;
 import dev.muster.api.v1.ListSchedulesResponse;
 import dev.muster.api.v1.ListTasksRequest;
+import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Run;
@@ -47,6 +49,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** One service: its problems, its rollout, each slot's history, its tasks and its runs. */
 public record ServicePage(
@@ -67,10 +70,15 @@ public record ServicePage(
   /** The spans that the timeline offers, besides all of its tasks' lives. */
   public static final List<String> SPANS = List.of("15m", "1h", "24h");
 
+  private static final int TASKS_DRAWN = 200;
+
   static ServicePage read(Visit visit, ClusterReader cluster, String name) {
     var lists = new ListPages(visit, cluster);
     var found = cluster.service(name);
     var tasks = lists.tasks(ListTasksRequest.newBuilder().setTarget(name).setAll(true));
+    var history =
+        cluster.tasks(
+            ListTasksRequest.newBuilder().setTarget(name).setAll(true).setLimit(TASKS_DRAWN));
     var problems = cluster.problems(name);
     var events = cluster.events(ListEventsRequest.newBuilder().setTarget(name).setLimit(500));
     var runs =
@@ -87,9 +95,7 @@ public record ServicePage(
     Optional<Schedule> schedule = schedules.get().getSchedulesList().stream().findAny();
     Set<String> runTasks = runs.get().getRunsList().stream().map(Run::getTask).collect(toSet());
     List<Task> replicas =
-        tasks.get().getTasksList().stream()
-            .filter(task -> !runTasks.contains(task.getName()))
-            .toList();
+        wholeSlots(history.get()).filter(task -> !runTasks.contains(task.getName())).toList();
     Optional<Duration> span =
         Optional.of(visit.address().get(SPAN)).filter(SPANS::contains).flatMap(Durations::parse);
     Cell summary = Cell.of(Status.of(service.getHealth())).and(Cell.text(service.getReason()));
@@ -109,6 +115,22 @@ public record ServicePage(
         schedule,
         runs(visit, runs.get().getRunsList()),
         revisions(visit, service));
+  }
+
+  /** Says so if the drawings lack some slots; empty if they have all. */
+  public String slotsDrawn() {
+    int drawn = timeline.slots().size();
+    return drawn >= service.getWanted()
+        ? ""
+        : drawn + " of " + Words.count(service.getWanted(), "slot");
+  }
+
+  /** A slot that is cut off would lack its newest task, and so seem to have ended. */
+  private static Stream<Task> wholeSlots(ListTasksResponse page) {
+    List<Task> tasks = page.getTasksList();
+    if (tasks.isEmpty() || tasks.size() >= page.getTotal()) return tasks.stream();
+    int last = Iterables.getLast(tasks).getSlot();
+    return tasks.stream().filter(task -> task.getSlot() != last);
   }
 
   public boolean isRollingOut() {
@@ -131,7 +153,8 @@ public record ServicePage(
     // A restart keeps the revision, so only its age tells an outdated task then.
     boolean older =
         task.getRevision() != service.getRevision()
-            || ProtoTimes.instant(task.getCreateTime()).isBefore(ProtoTimes.instant(service.getRollout().getStartTime()));
+            || ProtoTimes.instant(task.getCreateTime())
+                .isBefore(ProtoTimes.instant(service.getRollout().getStartTime()));
     if (older && service.getOutdated() > 0)
       return new Status(Tone.QUIET, "still on r" + task.getRevision());
     if (task.getState() == TASK_STATE_PREPARED) return new Status(Tone.QUIET, "in line");

@@ -11,7 +11,6 @@ import dev.muster.console.view.Table;
 import dev.muster.console.view.Tone;
 import dev.muster.console.view.Words;
 import dev.muster.rest.ApiRoute;
-import dev.muster.rules.CpuAndMemoryFormat;
 import java.util.List;
 
 /** The tables that several pages share. */
@@ -47,7 +46,9 @@ final class Tables {
         .column(
             "Task",
             task ->
-                Cell.of(new Cell.Link(Words.task(task.getName()), Address.service(task.getService()), "")))
+                Cell.of(
+                    new Cell.Link(
+                        Words.task(task.getName()), Address.service(task.getService()), "")))
         .column("State", task -> Cell.of(Status.of(task)).note(task.getReason()))
         .column("Since", task -> Cell.time(task.getStateTime()))
         .column("Node", task -> Cell.link(task.getNode(), Address::node))
@@ -104,14 +105,12 @@ final class Tables {
   }
 
   private static Cell subject(Event event) {
-    if (event.getService().isEmpty())
-      return Cell.link(event.getStack(), Address::stack);
+    if (event.getService().isEmpty()) return Cell.link(event.getStack(), Address::stack);
     // A task's name ends in its id, which the slot makes needless here.
     String name =
         event.getTask().isEmpty()
             ? event.getService()
             : event.getTask().replaceAll("\\.[^.]*$", "");
-    return Cell.of(new Cell.Link(name, Address.service(event.getService()), ""))
-        ;
+    return Cell.of(new Cell.Link(name, Address.service(event.getService()), ""));
   }
 }

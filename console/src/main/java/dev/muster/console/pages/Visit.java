@@ -28,7 +28,9 @@ public record Visit(Address address, CertificateIdentity user) {
   /** A button that opens the action's confirmation. Nothing, if the role may not do it. */
   public Cell button(String label, Action action, String target, Object value) {
     String style = action.verb().equals("Remove") ? "button removes" : "button";
-    return may(action) ? Cell.of(new Cell.Link(label, confirming(action, target, value), style)) : Cell.of();
+    return may(action)
+        ? Cell.of(new Cell.Link(label, confirming(action, target, value), style))
+        : Cell.of();
   }
 
   public Cell button(Action action, String target) {
@@ -45,7 +47,8 @@ public record Visit(Address address, CertificateIdentity user) {
   }
 
   public Cell deployButton(String label, String stack) {
-    var link = new Cell.Link(label, Address.deploy(stack), stack.isEmpty() ? "button" : "button primary");
+    var link =
+        new Cell.Link(label, Address.deploy(stack), stack.isEmpty() ? "button" : "button primary");
     return may(ApiRoute.DEPLOY) ? Cell.of(link) : Cell.of();
   }
 }

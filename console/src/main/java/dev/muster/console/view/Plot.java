@@ -5,7 +5,7 @@ import dev.muster.api.v1.Stats;
 import dev.muster.api.v1.Usage;
 import dev.muster.api.v1.UsagePoint;
 import dev.muster.rules.CpuAndMemoryFormat;
-import java.util.List;
+import java.util.ArrayList;
 import java.util.Locale;
 import java.util.function.DoubleFunction;
 import java.util.function.ToDoubleFunction;
@@ -15,7 +15,8 @@ import java.util.function.ToDoubleFunction;
  *
  * @param top the value at the box's upper edge, as text
  */
-public record Plot(String title, String latest, String top, String line, String area, Timestamp start) {
+public record Plot(
+    String title, String latest, String top, String line, String area, Timestamp start) {
   private static final double HEADROOM = 1.15;
 
   public static Plot cpu(Stats stats) {
@@ -26,7 +27,12 @@ public record Plot(String title, String latest, String top, String line, String 
   public static Plot memory(Stats stats) {
     double limit = (double) stats.getTotal().getLimits().getMemoryBytes();
     return of(
-        "Memory", stats, usage -> (double) usage.getMemoryBytes(), 1 << 20, limit, bytes -> CpuAndMemoryFormat.bytes((long) bytes));
+        "Memory",
+        stats,
+        usage -> (double) usage.getMemoryBytes(),
+        1 << 20,
+        limit,
+        bytes -> CpuAndMemoryFormat.bytes((long) bytes));
   }
 
   /** As {@code docker stats} has it: 100% is one processor. */
@@ -42,8 +48,12 @@ public record Plot(String title, String latest, String top, String line, String 
       double limit,
       DoubleFunction<String> text) {
     // A young service would otherwise be a sliver at the right edge.
-    List<UsagePoint> points =
-        stats.getHistoryList().stream().dropWhile(point -> isBlank(point.getUsage())).toList();
+    var points =
+        new ArrayList<>(
+            stats.getHistoryList().stream().dropWhile(point -> isBlank(point.getUsage())).toList());
+    // The history ends with the last whole step.
+    if (stats.getTotal().hasUsage())
+      points.add(UsagePoint.newBuilder().setTime(stats.getTime()).setUsage(stats.getTotal().getUsage()).build());
     double highest = points.stream().map(UsagePoint::getUsage).mapToDouble(figure).max().orElse(0);
     double top = Math.max(leastTop, highest * HEADROOM);
     var line = new StringBuilder();
@@ -55,9 +65,15 @@ public record Plot(String title, String latest, String top, String line, String 
       boolean first = i == 0 || !points.get(i - 1).hasUsage();
       boolean last = i == points.size() - 1 || !points.get(i + 1).hasUsage();
       line.append(first ? "M" + place : "").append('L').append(place);
-      area.append(first ? "M" + place(x, 100) : "").append('L').append(place).append(last ? "V100z" : "");
+      area.append(first ? "M" + place(x, 100) : "")
+          .append('L')
+          .append(place)
+          .append(last ? "V100z" : "");
     }
-    String now = stats.getTotal().hasUsage() ? text.apply(figure.applyAsDouble(stats.getTotal().getUsage())) : "unknown";
+    String now =
+        stats.getTotal().hasUsage()
+            ? text.apply(figure.applyAsDouble(stats.getTotal().getUsage()))
+            : "unknown";
     return new Plot(
         title,
         limit > 0 ? now + " of " + text.apply(limit) : now,

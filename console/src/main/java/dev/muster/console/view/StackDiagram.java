@@ -60,7 +60,8 @@ public final class StackDiagram {
     networks = services.stream().flatMap(StackDiagram::networks).distinct().sorted().toList();
     boolean dependencies =
         services.stream().anyMatch(one -> one.getSpec().getDependenciesCount() > 0);
-    boolean tagged = services.stream().anyMatch(one -> one.getPortsCount() > 0 || !volumes(one).isEmpty());
+    boolean tagged =
+        services.stream().anyMatch(one -> one.getPortsCount() > 0 || !volumes(one).isEmpty());
     cardX = dependencies ? MAX_ARC_WIDTH : 2;
     tagX = cardX + CARD_WIDTH + COLUMN_GAP + networks.size() * RAIL_GAP + COLUMN_GAP;
     width = tagX + (tagged ? TAG_WIDTH + 2 : 0);
@@ -99,14 +100,21 @@ public final class StackDiagram {
 
   private void addRow(Service service) {
     List<String> ports = firstFew(Words.ports(service.getPortsList()));
-    List<String> texts = Stream.concat(ports.stream(), firstFew(volumes(service)).stream()).toList();
+    List<String> texts =
+        Stream.concat(ports.stream(), firstFew(volumes(service)).stream()).toList();
     int tagsHeight = texts.size() * (TAG_HEIGHT + TAG_GAP) - TAG_GAP;
     int rowHeight = Math.max(CARD_HEIGHT, tagsHeight);
     int y = height + rowHeight / 2;
     height += rowHeight + ROW_GAP;
     for (int i = 0; i < texts.size(); i++) {
       int top = y - tagsHeight / 2 + i * (TAG_HEIGHT + TAG_GAP);
-      tags.add(new Tag(texts.get(i), label(texts.get(i), 20), i < ports.size() ? "port" : "volumes", tagX, top));
+      tags.add(
+          new Tag(
+              texts.get(i),
+              label(texts.get(i), 20),
+              i < ports.size() ? "port" : "volumes",
+              tagX,
+              top));
     }
     List<Integer> joins = networks(service).map(this::railX).sorted().toList();
     int end = texts.isEmpty() ? Iterables.getLast(joins, cardX + CARD_WIDTH) : tagX;
@@ -164,7 +172,11 @@ public final class StackDiagram {
     }
     return services.stream()
         .sorted(
-            comparing((Service service) -> !depths.containsKey(service.getName()) && service.getSpec().getDependenciesCount() == 0 && service.getPortsCount() == 0)
+            comparing(
+                    (Service service) ->
+                        !depths.containsKey(service.getName())
+                            && service.getSpec().getDependenciesCount() == 0
+                            && service.getPortsCount() == 0)
                 .thenComparing(service -> depths.getOrDefault(service.getName(), 0))
                 .thenComparing(service -> service.getPortsCount() == 0))
         .toList();

@@ -44,6 +44,8 @@ public record Status(Tone tone, String word) implements Cell.Part {
   }
 
   public static Status of(Node node) {
+    if (node.hasMaintenance() && node.getFaultsCount() == 0)
+      return new Status(Tone.QUIET, node.getDown() ? "offline for maintenance" : "in maintenance");
     if (!node.getReady()) return new Status(Tone.BAD, node.getDown() ? "down" : "not ready");
     if (node.getFaultsCount() > 0) return new Status(Tone.WARN, "impaired");
     return switch (node.getAvailability()) {

@@ -2,6 +2,9 @@
 
 import { create, find } from "./dom.js";
 
+/** @type {string | null} */
+let shownDraft = null;
+
 function editor() {
   return /** @type {HTMLTextAreaElement | null} */ (document.querySelector("#yaml"));
 }
@@ -20,7 +23,16 @@ function showLineNumbers() {
   text.onscroll = () => gutter.scrollTo(0, text.scrollTop);
 }
 
-document.addEventListener("screen", showLineNumbers);
+document.addEventListener("screen", () => {
+  // Back may lead to another draft. A dialog on top of the same one must not undo what was typed.
+  const draft = new URLSearchParams(location.search).get("draft");
+  if (draft !== shownDraft) {
+    editor()?.form?.reset();
+    if (draft) document.querySelector("#plan")?.scrollIntoView({ block: "nearest" });
+  }
+  shownDraft = draft;
+  showLineNumbers();
+});
 
 document.addEventListener("input", async ({ target }) => {
   const text = editor();

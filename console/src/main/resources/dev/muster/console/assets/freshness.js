@@ -15,6 +15,7 @@ let currentAt = 0;
 let clusterTrouble = "";
 let screenTrouble = "";
 let consoleLost = false;
+let denied = false;
 
 /** @param {() => void} onChange */
 export function watch(onChange) {
@@ -23,9 +24,11 @@ export function watch(onChange) {
     const notice = JSON.parse(data);
     version = notice.version;
     clusterTrouble = notice.trouble;
+    denied = notice.denied;
     consoleLost = false;
     if (version !== shownVersion) onChange();
-    else if (!clusterTrouble && !screenTrouble) currentAt = Math.max(currentAt, Date.now() - notice.age);
+    else if (!clusterTrouble && !screenTrouble)
+      currentAt = Math.max(currentAt, Date.now() - notice.age);
     show();
   };
   socket.onclose = () => {
@@ -54,6 +57,12 @@ export function startRead() {
   };
 }
 
+function headline() {
+  if (consoleLost) return "The console cannot be reached.";
+  if (clusterTrouble) return denied ? "Access is refused." : "The cluster cannot be reached.";
+  return screenTrouble ? "This page cannot be read." : "Waiting for the cluster.";
+}
+
 export function show() {
   const age = Date.now() - currentAt;
   const reason = consoleLost ? "`muster console` has stopped." : clusterTrouble || screenTrouble;
@@ -61,9 +70,12 @@ export function show() {
   document.body.classList.toggle("stale", stale);
   find("#stale").hidden = !stale;
   setText(find("#pulse"), stale ? "Stale" : currentAt ? "Live" : "Connecting");
-  const title = reason ? "The cluster cannot be reached." : "Waiting for the cluster.";
+  const title = headline();
   setText(find("#stale-title"), stale ? title : "");
   const old = currentAt ? `This view is ${describe(age)} old.` : "Nothing here is current.";
   setText(find("#stale-age"), old);
+  // A dialog makes the banner behind it inert.
+  const inDialog = document.querySelector("#dialog-stale");
+  if (inDialog) setText(inDialog, stale ? `${title} ${old}` : "");
   setText(find("#stale-reason"), reason.replaceAll("`", ""));
 }

@@ -13,6 +13,8 @@ class Logs extends HTMLElement {
   #socket;
   #paused = false;
   #atEnd = true;
+  /** The time of the latest line, after which a new connection goes on. */
+  #latest = 0;
   /** @type {(() => void) | undefined} */
   #held;
 
@@ -35,18 +37,16 @@ class Logs extends HTMLElement {
   }
 
   #follow() {
-    const socket = openSocket("/-/logs", this.dataset.query);
+    const socket = openSocket("/-/logs", `${this.dataset.query}&after=${this.#latest}`);
     this.#socket = socket;
-    let first = true;
+    let gone = false;
     let ended = "";
-    socket.onopen = () => this.#say("Following. There are no lines yet.");
+    socket.onopen = () => this.#say(this.#latest ? "Following" : "There are no lines yet.");
     socket.onmessage = ({ data }) => {
-      const { lines, skipped, end } = JSON.parse(data);
+      const { lines, skipped, end, final } = JSON.parse(data);
       ended = end;
+      gone = final;
       const draw = () => {
-        // A new connection begins with the earlier lines again.
-        if (first && lines.length > 0) find(".lines", this).replaceChildren();
-        first = false;
         this.#add(lines, skipped);
         this.#say(end || "Following");
         requestAnimationFrame(() => socket.readyState === WebSocket.OPEN && socket.send("more"));
@@ -56,7 +56,7 @@ class Logs extends HTMLElement {
     };
     socket.onclose = () => {
       this.#say(ended || "No longer following: the console cannot be reached.");
-      this.#reconnect(socket);
+      if (!gone) this.#reconnect(socket);
     };
   }
 
@@ -75,7 +75,7 @@ class Logs extends HTMLElement {
    */
   #add(lines, skipped) {
     const list = find(".lines", this);
-    
+
     if (skipped > 0) {
       const text = `${skipped.toLocaleString()} lines are left out here. The download has them.`;
       lines.unshift({ time: lines[0].time, task: "", source: "notice", text });
@@ -83,6 +83,7 @@ class Logs extends HTMLElement {
     // Tasks are read side by side, so a batch may reach back into the last one.
     let before = list.lastElementChild;
     for (const line of lines.toReversed()) {
+      if (line.source !== "notice") this.#latest = Math.max(this.#latest, line.time);
       while (before && Number(before.getAttribute("data-time")) > line.time) {
         before = before.previousElementSibling;
       }

@@ -55,7 +55,9 @@ async function post(form, submitter) {
     if (!response.ok) throw new Error(await response.text());
     await go(await response.text(), form.closest("dialog") !== null);
   } catch (error) {
-    alert(`That did not go through: ${error instanceof Error ? error.message : error}`);
+    // Only a lost connection is a TypeError.
+    const lost = "The console did not answer, so the outcome is unknown. See the events.";
+    alert(error instanceof TypeError ? lost : String(error));
   } finally {
     document.body.classList.remove("posting");
   }
@@ -76,7 +78,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  const form = target instanceof Element && target.closest("form[data-instant]");
+  const form = target instanceof Element && target.closest("[data-instant]")?.closest("form");
   if (!(form instanceof HTMLFormElement)) return;
   clearTimeout(typing);
   typing = setTimeout(() => form.isConnected && query(form), TYPING_PAUSE);

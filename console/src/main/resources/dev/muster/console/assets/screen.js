@@ -2,7 +2,7 @@
 
 import { find, morph } from "./dom.js";
 import { isBehind, startRead } from "./freshness.js";
-import { request } from "./session.js";
+import { refusal, request } from "./session.js";
 import { showTimes } from "./times.js";
 
 const UNAUTHORIZED = 401;
@@ -33,12 +33,12 @@ export async function arrive() {
   document.body.classList.add("loading");
   if (!(await read())) return;
   for (const form of document.forms) {
-    if (!form.contains(document.activeElement) && !form.closest("[data-keep]")) form.reset();
+    if (form.hasAttribute("data-query") && !form.contains(document.activeElement)) form.reset();
   }
   document.dispatchEvent(new Event("screen"));
 }
 
-/** Reads again. It rests for as long as the last read took, to spare a large cluster's leader. */
+/** Reads again. It rests for a multiple of what the last read took, to spare a large cluster's leader. */
 export function refresh() {
   if (!busy && !document.hidden && Date.now() >= restUntil) void read();
 }
@@ -71,7 +71,7 @@ async function read() {
 function rest(milliseconds) {
   busy = false;
   document.body.classList.remove("loading");
-  const pause = Math.min(Math.max(milliseconds, 100), 2000);
+  const pause = Math.min(Math.max(3 * milliseconds, 100), 2500);
   restUntil = Date.now() + pause;
   setTimeout(() => isBehind() && refresh(), pause + 1);
 }
@@ -100,6 +100,8 @@ function show(html, unreachable, finish) {
   document.body.classList.remove("signed-out");
   if (isOtherPage) {
     if (shownPath) find("#page").focus({ preventScroll: true });
+    // On a phone the navigation is a strip that scrolls.
+    document.querySelector("[aria-current=page]")?.scrollIntoView({ inline: "center" });
     scrollTo(0, history.state?.scroll ?? 0);
   }
   shownPath = location.pathname;
@@ -120,6 +122,7 @@ function showSignedOut() {
   const template = /** @type {HTMLTemplateElement} */ (find("#signed-out"));
   document.body.classList.add("signed-out");
   find("#page").replaceChildren(template.content.cloneNode(true));
+  if (refusal) find("h1").textContent = refusal;
   find("#nav").replaceChildren();
   find("#dialogs").replaceChildren();
   shownPath = "";

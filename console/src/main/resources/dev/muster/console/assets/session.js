@@ -2,6 +2,9 @@
 
 const KEY = "muster-key";
 
+/** Why this page's link did not sign it in. Empty if it did, or if it had none. */
+export let refusal = "";
+
 /** Trades the token of a one-time link, if the address holds one. */
 export async function signIn() {
   const token = new URLSearchParams(location.hash.slice(1)).get("link");
@@ -9,6 +12,7 @@ export async function signIn() {
   history.replaceState(null, "", location.pathname + location.search);
   const response = await fetch("/session", { method: "POST", headers: { [KEY]: token } });
   if (response.ok) localStorage.setItem(KEY, await response.text());
+  else refusal = await response.text();
 }
 
 /**

@@ -14,9 +14,12 @@ class PlotTest {
     var idle = UsagePoint.newBuilder().setUsage(Usage.newBuilder().setMemoryBytes(1)).build();
     var unknown = UsagePoint.getDefaultInstance();
 
-    Plot plot = Plot.cpu(Stats.newBuilder().addAllHistory(List.of(idle, idle, unknown, idle, idle)).build());
+    Plot plot =
+        Plot.cpu(
+            Stats.newBuilder().addAllHistory(List.of(idle, idle, unknown, idle, idle)).build());
 
-    assertThat(plot.line()).isEqualTo("M0.0 100.0L0.0 100.0L25.0 100.0M75.0 100.0L75.0 100.0L100.0 100.0");
+    assertThat(plot.line())
+        .isEqualTo("M0.0 100.0L0.0 100.0L25.0 100.0M75.0 100.0L75.0 100.0L100.0 100.0");
     assertThat(plot.latest()).isEqualTo("unknown");
   }
 }
