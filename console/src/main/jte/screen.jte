@@ -60,6 +60,8 @@
       @template.pages.logs(logs)
     @elseif(page instanceof ShellPage shell)
       @template.pages.shell(shell)
+    @elseif(page instanceof VolumesPage volumes)
+      @template.pages.volumes(volumes)
     @elseif(page instanceof NodesPage nodes)
       @template.pages.nodes(nodes)
     @elseif(page instanceof NodePage node)

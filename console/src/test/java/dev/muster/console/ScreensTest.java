@@ -37,7 +37,7 @@ class ScreensTest {
 
   static Stream<String> pages() {
     String pages =
-        "/ /stacks /stacks/x /stacks/x/diff?from=1 /services /services/x /logs/x /tasks /nodes /nodes/x /events /networks /secrets /configs /credentials";
+        "/ /stacks /stacks/x /stacks/x/diff?from=1 /services /services/x /logs/x /tasks /nodes /nodes/x /events /volumes /networks /secrets /configs /credentials";
     return Splitter.on(' ').splitToStream(pages);
   }
 

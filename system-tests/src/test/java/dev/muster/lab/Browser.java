@@ -96,8 +96,8 @@ public final class Browser implements AutoCloseable {
   /** Waits for the element, and returns it. */
   @CanIgnoreReturnValue
   public WebElement find(String selector) {
-    return Eventually.first(
-        selector, () -> driver.findElements(By.cssSelector(selector)), any -> true);
+    eventually(() -> assertThat(count(selector)).as("%s on %s", selector, text("body")).isPositive());
+    return driver.findElement(By.cssSelector(selector));
   }
 
   /** Waits for a link or button with this text below the selector, and clicks it. */

@@ -113,7 +113,8 @@ class ConsoleScreenshotsIT {
             "POST")
         .run()
         .succeeded();
-    for (String list : List.of("networks", "secrets", "configs", "credentials", "events"))
+    for (String list :
+        List.of("volumes", "networks", "secrets", "configs", "credentials", "events"))
       visit(list, "/" + list, "#listing");
     visit("deploy", "/deploy?stack=billing", "#yaml");
     browser.paste("#yaml", BILLING.replace("command", "comand"));

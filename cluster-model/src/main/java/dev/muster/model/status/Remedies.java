@@ -46,6 +46,7 @@ final class Remedies {
           CAUSE_STUCK,
           CAUSE_NODE_DOWN,
           CAUSE_MAINTENANCE,
+          CAUSE_MOVE_FAILED,
           CAUSE_DATA_ELSEWHERE,
           CAUSE_PORT_BLOCKED,
           CAUSE_NOT_ENCRYPTED ->
@@ -56,7 +57,12 @@ final class Remedies {
       case CAUSE_STOPPED -> List.of(REMEDY_START);
       case CAUSE_RUN_FAILED -> List.of(REMEDY_READ_LOGS, REMEDY_START_RUN);
       case CAUSE_RUN_MISSED -> List.of(REMEDY_START_RUN);
-      case CAUSE_DEPENDENCY, CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> List.of();
+      case CAUSE_VOLUME_BUSY,
+          CAUSE_DEPENDENCY,
+          CAUSE_COMMAND_REFUSED,
+          CAUSE_UNSPECIFIED,
+          UNRECOGNIZED ->
+          List.of();
     };
   }
 }

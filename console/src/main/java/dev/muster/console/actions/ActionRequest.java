@@ -58,7 +58,8 @@ public record ActionRequest(Action action, Address address) {
 
   /** As in "Restart shop_web". */
   String title() {
-    String title = action.verb() + (action.verb().endsWith("maintenance") ? " of " : " ") + target();
+    String title =
+        action.verb() + (action.verb().endsWith("maintenance") ? " of " : " ") + target();
     if (value().isEmpty()) return title;
     return title
         + switch (action) {

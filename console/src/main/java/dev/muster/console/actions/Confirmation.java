@@ -57,7 +57,8 @@ public record Confirmation(
       case REMOVE_STACK -> reader.removeStack();
       case ROLL_BACK_STACK -> reader.rollBackStack();
       case DRAIN ->
-          reader.ofNode("These tasks are stopped here, and start on other nodes that fit.");
+          reader.ofNode(
+              "These tasks are stopped here, and start on other nodes that fit. One with data here waits for this node.");
       case ADD_LABEL, REMOVE_LABEL ->
           reader.ofNode("Any of these tasks whose constraints no longer fit the node is moved.");
       case REMOVE_NODE ->

@@ -16,6 +16,8 @@ import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListTasksResponse;
+import dev.muster.api.v1.ListVolumesRequest;
+import dev.muster.api.v1.ListVolumesResponse;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.Stats;
 import dev.muster.rest.ApiRoute;
@@ -30,7 +32,8 @@ import java.util.function.Supplier;
  * needs several costs one round trip. It notes whether any answer was stale.
  */
 public final class ClusterReader {
-  private static final Duration USAGE_INTERVAL = Duration.ofSeconds(4);
+  private static final Duration MEASURE_INTERVAL = Duration.ofSeconds(4);
+  private static final Duration SIZES_INTERVAL = Duration.ofMinutes(1);
 
   private final ClusterClient client;
   private final Executor threads;
@@ -105,7 +108,16 @@ public final class ClusterReader {
   /** What tasks use, as the nodes last said. It does not wait for them. */
   public Measurement<Stats> usage(GetStatsRequest.Builder request) {
     return measurements.get(
-        ApiRoute.GET_STATS, request.build(), Stats.getDefaultInstance(), USAGE_INTERVAL);
+        ApiRoute.GET_STATS, request.build(), Stats.getDefaultInstance(), MEASURE_INTERVAL);
+  }
+
+  /** The volumes, as the nodes last said. Sizes take a walk through all their folders. */
+  public Measurement<ListVolumesResponse> volumes(boolean sizes) {
+    return measurements.get(
+        ApiRoute.LIST_VOLUMES,
+        ListVolumesRequest.newBuilder().setNoSizes(!sizes).build(),
+        ListVolumesResponse.getDefaultInstance(),
+        sizes ? SIZES_INTERVAL : MEASURE_INTERVAL);
   }
 
   private <A extends Message> A noteStale(A answer) {

@@ -25,6 +25,7 @@ public record Screen(
   /** The navigation's entries, in groups. */
   public List<List<String>> sections() {
     List<String> resources = new ArrayList<>(List.of("networks", "secrets", "configs"));
+    if (visit.may(ApiRoute.LIST_VOLUMES)) resources.add(0, "volumes");
     if (visit.may(ApiRoute.LIST_CREDENTIALS)) resources.add("credentials");
     return List.of(
         List.of("overview", "stacks", "services", "tasks", "nodes", "events"), resources);

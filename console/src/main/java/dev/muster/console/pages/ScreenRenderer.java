@@ -85,6 +85,7 @@ public final class ScreenRenderer {
       case "nodes" -> NodesPage.read(visit, cluster);
       case "nodes/*" -> NodePage.read(visit, cluster, name);
       case "events" -> lists.events();
+      case "volumes" -> VolumesPage.read(visit, cluster);
       case "networks" -> lists.networks();
       case "secrets" -> lists.files("secret", ApiRoute.LIST_SECRETS);
       case "configs" -> lists.files("config", ApiRoute.LIST_CONFIGS);

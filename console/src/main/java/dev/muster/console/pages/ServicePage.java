@@ -129,7 +129,7 @@ public record ServicePage(
   private static Stream<Task> wholeSlots(ListTasksResponse page) {
     List<Task> tasks = page.getTasksList();
     if (tasks.isEmpty() || tasks.size() >= page.getTotal()) return tasks.stream();
-    int last = Iterables.getLast(tasks).getSlot();
+    int last = tasks.get(tasks.size() - 1).getSlot();
     return tasks.stream().filter(task -> task.getSlot() != last);
   }
 

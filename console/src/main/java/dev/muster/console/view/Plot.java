@@ -53,7 +53,11 @@ public record Plot(
             stats.getHistoryList().stream().dropWhile(point -> isBlank(point.getUsage())).toList());
     // The history ends with the last whole step.
     if (stats.getTotal().hasUsage())
-      points.add(UsagePoint.newBuilder().setTime(stats.getTime()).setUsage(stats.getTotal().getUsage()).build());
+      points.add(
+          UsagePoint.newBuilder()
+              .setTime(stats.getTime())
+              .setUsage(stats.getTotal().getUsage())
+              .build());
     double highest = points.stream().map(UsagePoint::getUsage).mapToDouble(figure).max().orElse(0);
     double top = Math.max(leastTop, highest * HEADROOM);
     var line = new StringBuilder();

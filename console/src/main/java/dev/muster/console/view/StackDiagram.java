@@ -117,7 +117,7 @@ public final class StackDiagram {
               top));
     }
     List<Integer> joins = networks(service).map(this::railX).sorted().toList();
-    int end = texts.isEmpty() ? Iterables.getLast(joins, cardX + CARD_WIDTH) : tagX;
+    int end = texts.isEmpty() ? joins.stream().reduce(cardX + CARD_WIDTH, Math::max) : tagX;
     rows.add(new Row(service, label(service.getName(), 22), y, end, joins));
   }
 

@@ -94,7 +94,7 @@ public record Timeline(Instant start, Instant end, List<Slot> slots) {
           marks.add(new Mark(at, lane, restart, event.getMessage()));
       }
     }
-    return new Slot(Iterables.getLast(tasks), lane + 1, bars, marks);
+    return new Slot(tasks.get(tasks.size() - 1), lane + 1, bars, marks);
   }
 
   private double share(Timestamp time) {

@@ -21,7 +21,7 @@ public final class Words {
 
   /** The last word of a constant: "task" for EVENT_KIND_TASK. */
   public static String of(Enum<?> constant) {
-    return Ascii.toLowerCase(Iterables.getLast(Splitter.on('_').split(constant.name())));
+    return Ascii.toLowerCase(constant.name().substring(constant.name().lastIndexOf('_') + 1));
   }
 
   /** As in "50,000". */
