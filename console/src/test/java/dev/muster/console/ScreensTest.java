@@ -177,7 +177,7 @@ class ScreensTest {
             case LONG -> Long.valueOf(2);
             case DOUBLE -> Double.valueOf(2);
             case FLOAT -> Float.valueOf(2);
-            case BOOLEAN -> Boolean.TRUE;
+            case BOOLEAN -> true;
             case BYTE_STRING -> ByteString.EMPTY;
             case ENUM -> field.getEnumType().getValues().get(1);
             case MESSAGE -> fill(message.newBuilderForField(field)).build();

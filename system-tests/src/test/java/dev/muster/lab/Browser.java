@@ -70,6 +70,23 @@ public final class Browser implements AutoCloseable {
     return host.lab().scopes().own(new Browser(host));
   }
 
+  /**
+   * A host with an admin's home for the cluster, and no engine. Chromium drops its requests whenever
+   * a container's interface comes or goes beside it.
+   */
+  public static Host desktopFor(Cluster manager) {
+    Host desktop = manager.host().lab().newHostWithoutEngine();
+    desktop.write(".muster/gateways", "https://" + manager.host().address() + ":7377\n");
+    desktop.shell("mkdir .muster/tls; cd " + manager.host().home() + "/tls; cp ca.pem admin.* ~/.muster/tls");
+    return desktop;
+  }
+
+  /** Fails every request whose address fits one of these patterns, and no other. */
+  public void block(String... patterns) {
+    devTools("Network.enable", JsonObject.of());
+    devTools("Network.setBlockedURLs", JsonObject.of("urls", List.of(patterns)));
+  }
+
   public RemoteWebDriver driver() {
     return driver;
   }
@@ -96,7 +113,8 @@ public final class Browser implements AutoCloseable {
   /** Waits for the element, and returns it. */
   @CanIgnoreReturnValue
   public WebElement find(String selector) {
-    eventually(() -> assertThat(count(selector)).as("%s on %s", selector, text("body")).isPositive());
+    eventually(
+        () -> assertThat(count(selector)).as("%s on %s", selector, text("body")).isPositive());
     return driver.findElement(By.cssSelector(selector));
   }
 

@@ -38,7 +38,7 @@ class ConsoleIT {
 
   ConsoleIT(Fleet fleet) {
     this.fleet = fleet;
-    host = fleet.manager().host();
+    host = Browser.desktopFor(fleet.manager());
     browser = Browser.on(host);
   }
 
@@ -52,6 +52,7 @@ class ConsoleIT {
     takeAProblemsWayOut();
     takeANodeThroughMaintenance();
     assertThat(browser.complaints()).isEmpty();
+    loadThoughAFileIsLost();
     seeStaleViewsMarked(console);
   }
 
@@ -195,6 +196,14 @@ class ConsoleIT {
       browser.awaitText("#outcome", "Done");
       closeDialog();
     }
+    browser.awaitText("#heading", "Ready");
+  }
+
+  private void loadThoughAFileIsLost() {
+    browser.block("*/times.js");
+    browser.driver().navigate().refresh();
+    assertThat(browser.count("h1")).isZero();
+    browser.block();
     browser.awaitText("#heading", "Ready");
   }
 

@@ -82,7 +82,7 @@ class ConsoleScreenshotsIT {
     lab.registry().push("shop/app:1.4", Image.web("1.4"));
     lab.registry().push("shop/app:1.5", Image.web("1.5"));
     registry = lab.registry().push("shop/postgres:16", Image.web("db")).replaceAll("/.*", "");
-    Host host = fleet.manager().host();
+    Host host = Browser.desktopFor(fleet.manager());
     RunningCommand console = host.muster("console", "--no-browser").start();
     browser = Browser.on(host);
     link = URI.create(console.awaitOutput("#link=").stdout().strip());

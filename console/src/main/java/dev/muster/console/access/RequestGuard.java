@@ -18,8 +18,9 @@ public final class RequestGuard {
   /** Carries the session's key. A WebSocket cannot set headers, and has it in its query. */
   public static final String KEY = "muster-key";
 
+  /** The hash is that of the one script in frame.html. */
   private static final String POLICY =
-      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self' ws://%s; form-action 'none'; base-uri 'none'; frame-ancestors 'none'";
+      "default-src 'none'; script-src 'self' 'sha256-uaZrpHsOAFArNydAWRZrKlbuw9zBiv9Kqdt4Cm50ydc='; style-src 'self'; img-src 'self'; connect-src 'self' ws://%s; form-action 'none'; base-uri 'none'; frame-ancestors 'none'";
 
   private final SessionStore sessions;
 

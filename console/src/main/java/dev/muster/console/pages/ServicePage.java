@@ -9,7 +9,6 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.muster.api.v1.GetStatsRequest;
 import dev.muster.api.v1.ListEventsRequest;

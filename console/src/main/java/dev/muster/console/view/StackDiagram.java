@@ -4,7 +4,6 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
 import static java.util.Comparator.comparing;
 
 import com.google.common.base.Ascii;
-import com.google.common.collect.Iterables;
 import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Service;

@@ -3,7 +3,6 @@ package dev.muster.console.view;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import com.google.common.collect.Iterables;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.Task;

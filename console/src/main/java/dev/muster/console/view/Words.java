@@ -1,8 +1,6 @@
 package dev.muster.console.view;
 
 import com.google.common.base.Ascii;
-import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Service;
 import dev.muster.rules.PublishedPorts;

@@ -66,7 +66,7 @@ function headline() {
 export function show() {
   const age = Date.now() - currentAt;
   const reason = consoleLost ? "`muster console` has stopped." : clusterTrouble || screenTrouble;
-  const stale = reason !== "" || (currentAt > 0 && age > MAX_AGE);
+  const stale = reason !== "" || (currentAt > 0 ? age : performance.now()) > MAX_AGE;
   document.body.classList.toggle("stale", stale);
   find("#stale").hidden = !stale;
   setText(find("#pulse"), stale ? "Stale" : currentAt ? "Live" : "Connecting");

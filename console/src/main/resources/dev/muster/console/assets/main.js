@@ -101,7 +101,7 @@ document.addEventListener("visibilitychange", refresh);
 find("#skip").addEventListener("click", () => find("#page").focus());
 
 history.scrollRestoration = "manual";
-await signIn();
+await signIn().catch(console.error);
 watch(refresh);
 setInterval(refresh, IDLE_REFRESH);
 setInterval(() => {
