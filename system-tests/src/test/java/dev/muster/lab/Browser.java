@@ -71,13 +71,14 @@ public final class Browser implements AutoCloseable {
   }
 
   /**
-   * A host with an admin's home for the cluster, and no engine. Chromium drops its requests whenever
-   * a container's interface comes or goes beside it.
+   * A host with an admin's home for the cluster, and no engine. Chromium drops its requests
+   * whenever a container's interface comes or goes beside it.
    */
   public static Host desktopFor(Cluster manager) {
     Host desktop = manager.host().lab().newHostWithoutEngine();
     desktop.write(".muster/gateways", "https://" + manager.host().address() + ":7377\n");
-    desktop.shell("mkdir .muster/tls; cd " + manager.host().home() + "/tls; cp ca.pem admin.* ~/.muster/tls");
+    desktop.shell(
+        "mkdir .muster/tls; cd " + manager.host().home() + "/tls; cp ca.pem admin.* ~/.muster/tls");
     return desktop;
   }
 
