@@ -11,11 +11,13 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ViewChanges;
+import dev.muster.model.volume.MovedClaims;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.store.v1.Entry;
 import dev.muster.store.v1.Key;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
+import dev.muster.store.v1.VolumesRecord;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -43,11 +45,13 @@ public final class AssignmentInvalidator {
   private int urgentTurns;
   private List<Set<String>> sharedServiceInputs;
   private NetworkSettings networkSettings;
+  private VolumesRecord movedData;
 
   public AssignmentInvalidator(ClusterView view) {
     this.view = view;
     sharedServiceInputs = sharedServiceInputs(view);
     networkSettings = view.networkSettings();
+    movedData = MovedClaims.inputs(view);
     view.nodes().forEach(node -> lastSeenNodes.put(node.id(), node));
   }
 
@@ -142,6 +146,7 @@ public final class AssignmentInvalidator {
       case PORT, CREDENTIAL, MANAGER -> true;
       case SERVICE -> serviceChanged(key.getName());
       case CLUSTER -> networkSettingsChanged();
+      case VOLUMES -> movedDataChanged();
       case NETWORK -> {
         networkChanged(key.getName());
         yield false;
@@ -156,7 +161,6 @@ public final class AssignmentInvalidator {
           LEASE,
           REMOVED_NODE,
           DATA,
-          VOLUMES,
           FILE,
           CONTENT,
           JOIN_KEY,
@@ -173,6 +177,12 @@ public final class AssignmentInvalidator {
     NetworkSettings before = networkSettings;
     networkSettings = view.networkSettings();
     return !before.equals(networkSettings);
+  }
+
+  private boolean movedDataChanged() {
+    VolumesRecord before = movedData;
+    movedData = MovedClaims.inputs(view);
+    return !before.equals(movedData);
   }
 
   private boolean serviceChanged(String name) {

@@ -16,6 +16,7 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.MovedClaims;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
@@ -56,6 +57,7 @@ public final class NodeAssignments {
     addDirectory(node);
     if (!node.lacks(ENCRYPTION)) addEncryption();
     builder.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
+    MovedClaims.keptBy(view, node.id()).ifPresent(builder::setMovedData);
     view.portLeases().forEach(lease -> addLease(node, lease));
     view.find(RecordKind.SWEEP, node.id())
         .ifPresent(sweep -> builder.addAllSweep(sweep.getStraysList()));

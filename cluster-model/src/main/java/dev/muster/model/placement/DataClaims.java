@@ -174,6 +174,21 @@ public final class DataClaims {
     store(proposal, source, claims);
   }
 
+  /** Like {@link #relocate}, for a move that a restored ledger has missed. */
+  public static void recover(
+      Proposal proposal, String source, DataClaim moved, List<String> formerNodeIds) {
+    boolean unnamed = source.startsWith(UNNAMED);
+    List<DataClaim> claims = new ArrayList<>(claims(proposal, source));
+    claims.removeIf(
+        old ->
+            unnamed
+                ? old.getNodeId().equals(moved.getNodeId())
+                    || formerNodeIds.contains(old.getNodeId())
+                : old.getService().equals(moved.getService()) && old.getSlot() == moved.getSlot());
+    claims.add(moved.toBuilder().setTied(unnamed).build());
+    store(proposal, source, claims);
+  }
+
   /** Drops a claim whose volume is gone. The record still says which stack has used the name. */
   public static void forget(Proposal proposal, String source, DataClaim claim) {
     var user =

@@ -17,6 +17,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.MovedClaims;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.NodeInventory;
@@ -79,6 +80,8 @@ public final class RestoreReconciler {
     proposal.put(
         RecordKind.CLUSTER,
         cluster.toBuilder().clearAwaitedNodes().addAllAwaitedNodes(awaited).build());
+    // This comes first, since a task that the node runs is newer than any move of its slot.
+    MovedClaims.recover(proposal, assignments.getMovedData());
     Set<String> present = new HashSet<>();
     if (assignments.hasPosition()) {
       for (TaskAssignment task : assignments.getTasksList()) {
@@ -93,7 +96,8 @@ public final class RestoreReconciler {
       keepUnknownContainers();
     }
     for (TaskView task : proposal.view().tasksOn(nodeId)) {
-      if (!present.contains(task.id()) && task.wanted() && !task.finished()) markStopped(task);
+      boolean moved = proposal.get(RecordKind.TASK, task.id()).getDataMoved();
+      if (!present.contains(task.id()) && task.active() && !moved) markStopped(task);
     }
   }
 

@@ -5,12 +5,14 @@ import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.store.v1.HookImage;
+import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.RevisionRecordOrBuilder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The images of the pre_start steps that do not run their service's. */
@@ -53,6 +55,22 @@ public final class HookImages {
         .filter(image -> isSameName(image.getKey(), name))
         .map(Map.Entry::getValue)
         .findFirst();
+  }
+
+  /** Why the node cannot run the image of one of these steps; empty if it can run all. */
+  public static Optional<String> rejectionReason(
+      RevisionRecordOrBuilder revision, NodeRecord node, Predicate<Hook> needed) {
+    for (var image : revision.getHookImagesMap().entrySet()) {
+      if (revision.getSpec().getTemplate().getPreStartList().stream()
+          .noneMatch(step -> isSameName(step.getImage(), image.getKey()) && needed.test(step)))
+        continue;
+      List<String> holders = image.getValue().getHoldersList();
+      if (!holders.isEmpty() && !holders.contains(node.getId()))
+        return Optional.of("it lacks " + image.getKey() + ", which no registry gives out");
+      if (!PinnedImages.runsOn(image.getValue().getPin(), node.getFacts().getPlatform()))
+        return Optional.of(image.getKey() + " is not built for its platform");
+    }
+    return Optional.empty();
   }
 
   /**

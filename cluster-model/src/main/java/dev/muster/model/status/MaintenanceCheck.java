@@ -13,6 +13,7 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.MaintenanceTask;
 import java.time.Instant;
@@ -29,6 +30,8 @@ record MaintenanceCheck(ClusterView view, NodeView node, Instant now) {
 
   /** It names no task, since a deployer may wait for it too. */
   ServiceCondition checkNode() {
+    Optional<String> transfer = VolumesView.of(view).transferThrough(node);
+    if (transfer.isPresent()) return Reason.AWAITING_TRANSFER.with(transfer.get());
     int left = NodeMaintenance.remainingTasks(view, node).size();
     if (left > 0)
       return Reason.AWAITING_OTHER_TASKS.with(

@@ -178,6 +178,7 @@ public final class RolloutWaiter {
     boolean timed =
         (onlyCanariesLeft && anyHas(evaluations, Reason.AWAITING_PROMOTE_TIME))
             || anyHas(evaluations, Reason.AWAITING_JOB)
+            || anyHas(evaluations, Reason.AWAITING_TRANSFER)
             || anyHas(evaluations, Reason.RUNNING_HOOK);
     if (defaultTimeout && timed) lastProgress = now;
     return evaluations;

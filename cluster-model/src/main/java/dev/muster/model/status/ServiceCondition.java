@@ -39,6 +39,7 @@ public record ServiceCondition(State state, Reason reason, String message) {
     AWAITING_AGENT(State.WORKING),
     RUNNING_JOB(State.WORKING),
     AWAITING_JOB(State.WORKING),
+    AWAITING_TRANSFER(State.WORKING),
     RUNNING_HOOK(State.WORKING),
     MOVING(State.WORKING),
     STOPPING(State.WORKING),

@@ -73,7 +73,7 @@ public final class VolumeLocks {
     VolumesView volumes = VolumesView.of(proposal);
     Optional<String> activity =
         volumes.activity(lock.getVolume(), QueryTarget.node(proposal.view(), lock.getNodeId()));
-    if (activity.isPresent()) throw ApiException.refused(activity.get());
+    if (activity.isPresent() && !lock.getLive()) throw ApiException.refused(activity.get());
     if (volumes.record().getLocksCount() >= MAX_LOCKS)
       throw ApiException.refused(
           MAX_LOCKS + " volumes are being exported, imported or removed already");
@@ -87,7 +87,7 @@ public final class VolumeLocks {
   public static void requireUnused(ClusterView view, VolumeLock lock) {
     NodeView node = QueryTarget.node(view, lock.getNodeId());
     List<TaskView> users = SlotVolumes.users(view, lock.getVolume(), node);
-    if (users.isEmpty()) return;
+    if (users.isEmpty() || lock.getLive()) return;
     String remedy =
         lock.getPurpose().equals(EXPORTED)
             ? ". Stop it first with `muster stop %s`, or add --live for an archive that may be inconsistent"
@@ -109,7 +109,7 @@ public final class VolumeLocks {
     if (lock.getPurpose().equals(EXPORTED)) return;
     ClusterView view = proposal.view();
     NodeView node = QueryTarget.node(view, lock.getNodeId());
-    VolumesView.clearStale(proposal, lock.getVolume(), node);
+    VolumesView.clearStale(proposal, lock.getVolume(), node.id());
     if (lock.getPurpose().equals(REMOVED)) {
       for (SlotVolumes.Claim claim : SlotVolumes.claimsOn(view, node)) {
         // The claim of unnamed volumes stands for the slot's others too.
@@ -157,7 +157,7 @@ public final class VolumeLocks {
         if (proposal.view().nodeName(copy.getNodeId()).equals(node.name())
             && volumes.activity(copy.getVolume(), node).isEmpty()
             && (isGone(proposal, copy, node) || isClaimed(proposal.view(), copy, node)))
-          VolumesView.clearStale(proposal, copy.getVolume(), node);
+          VolumesView.clearStale(proposal, copy.getVolume(), node.id());
       }
     }
   }

@@ -3,10 +3,13 @@ package dev.muster.model.volume;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 
+import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.MovedSlot;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.NodeMaintenance;
+import dev.muster.model.spec.HookImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
@@ -95,6 +98,7 @@ final class VolumeMoveObstacles {
 
   Optional<String> ofTarget(Group group, NodeView target) {
     if (target.record().getAvailability() == AVAILABILITY_PAUSE) return Optional.of("it is paused");
+    if (target.inMaintenance()) return Optional.of(NodeMaintenance.REJECTION);
     NodeFacts from = group.source().facts();
     if (from.getRemappedUid() != target.facts().getRemappedUid()
         || from.getRemappedGid() != target.facts().getRemappedGid())
@@ -119,6 +123,9 @@ final class VolumeMoveObstacles {
       return Optional.of("a volume of " + service.name() + " is named after its node");
     return new NodeFilter(service)
         .rejectionReason(target.record())
+        .or(
+            () ->
+                HookImages.rejectionReason(service.current(), target.record(), Hook::getPerReplica))
         .map(reason -> reason + " (for " + service.name() + ")");
   }
 

@@ -161,17 +161,20 @@ public final class VolumeMoveReconciler {
 
   private boolean failIfImpossible() {
     Optional<String> obstacle =
-        lostNode().or(this::changedService).or(this::volumeObstacle).or(this::taskObstacle);
+        nodeObstacle().or(this::changedService).or(this::volumeObstacle).or(this::taskObstacle);
     obstacle.ifPresent(this::fail);
     return obstacle.isPresent();
   }
 
-  private Optional<String> lostNode() {
+  private Optional<String> nodeObstacle() {
     for (String id : List.of(move.getSourceId(), move.getTargetId())) {
       if (view.node(id).isEmpty()) return Optional.of(view.nodeName(id) + " was removed");
       if (view.hasNode(id, NodeView::lost)) return Optional.of(view.nodeName(id) + " was lost");
     }
-    return Optional.empty();
+    // A maintenance of the source waits for the move instead.
+    return target().inMaintenance()
+        ? Optional.of(move.getTarget() + " went into maintenance")
+        : Optional.empty();
   }
 
   private Optional<String> changedService() {
@@ -241,6 +244,11 @@ public final class VolumeMoveReconciler {
         return Optional.of(
             move.getTarget() + " does not have the image of " + service.name() + " yet");
     }
+    if (tasks().stream()
+        .filter(task -> task.active() && task.isPreStart())
+        .filter(task -> task.record().getVolumeMove().equals(move.getId()))
+        .anyMatch(task -> task.state() != TASK_STATE_PREPARED))
+      return Optional.of(move.getTarget() + " does not have the images of pre_start yet");
     return VolumesView.of(proposal).record().getMovesList().stream()
         .filter(
             other -> !Collections.disjoint(VolumeMoves.services(other), VolumeMoves.services(move)))
@@ -269,7 +277,7 @@ public final class VolumeMoveReconciler {
                 VolumesView.markStale(
                     proposal,
                     volume,
-                    target(),
+                    move.getTargetId(),
                     "left by an unfinished move from " + move.getSource()));
     enter(VOLUME_MOVE_STAGE_INSTALLING, "");
   }
@@ -280,12 +288,13 @@ public final class VolumeMoveReconciler {
       return;
     }
     for (SlotVolumes.Claim claim : SlotVolumes.claimsOn(view, source())) {
-      if (move.getVolumesList().contains(claim.volume()))
-        DataClaims.relocate(proposal, claim.source(), claim.stored(), move.getTargetId());
+      if (!move.getVolumesList().contains(claim.volume())) continue;
+      DataClaims.relocate(proposal, claim.source(), claim.stored(), move.getTargetId());
+      MovedClaims.record(proposal, claim, move);
     }
     for (String volume : move.getVolumesList()) {
-      VolumesView.clearStale(proposal, volume, target());
-      VolumesView.markStale(proposal, volume, source(), "moved to " + move.getTarget());
+      VolumesView.clearStale(proposal, volume, move.getTargetId());
+      VolumesView.markStale(proposal, volume, move.getSourceId(), "moved to " + move.getTarget());
     }
     tasks().stream().filter(TaskView::wanted).forEach(this::release);
     end(proposal, move, VOLUME_MOVE_STAGE_DONE, note);

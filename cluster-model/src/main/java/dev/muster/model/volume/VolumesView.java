@@ -1,5 +1,7 @@
 package dev.muster.model.volume;
 
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
+
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -8,6 +10,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.rules.VolumeNames;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.StaleCopy;
+import dev.muster.store.v1.VolumeLock;
 import dev.muster.store.v1.VolumesRecord;
 import java.util.HashSet;
 import java.util.List;
@@ -56,11 +59,14 @@ public record VolumesView(ClusterView view, VolumesRecord record) {
 
   /** Nodes are compared by name, since a host that was removed and has rejoined has its volumes. */
   public Optional<StaleCopy> staleCopy(String volume, NodeView node) {
+    return staleCopy(volume, node.name());
+  }
+
+  private Optional<StaleCopy> staleCopy(String volume, String nodeName) {
     return record.getStaleCopiesList().stream()
         .filter(
             copy ->
-                copy.getVolume().equals(volume)
-                    && view.nodeName(copy.getNodeId()).equals(node.name()))
+                copy.getVolume().equals(volume) && view.nodeName(copy.getNodeId()).equals(nodeName))
         .findFirst();
   }
 
@@ -80,9 +86,30 @@ public record VolumesView(ClusterView view, VolumesRecord record) {
                         + move.getTarget());
     Stream<String> locks =
         record.getLocksList().stream()
+            .filter(lock -> !lock.getLive())
             .filter(lock -> lock.getVolume().equals(volume) && lock.getNodeId().equals(node.id()))
             .map(lock -> volume + " on " + node.name() + " is being " + lock.getPurpose());
     return Stream.concat(moves, locks).findFirst();
+  }
+
+  /**
+   * What a reboot of the node would cut short, without names. All transfers pass through the
+   * leader.
+   */
+  public Optional<String> transferThrough(NodeView node) {
+    boolean leads =
+        view.find(RecordKind.MANAGER, node.id())
+            .filter(manager -> manager.getState() == MANAGER_STATE_LEADER)
+            .isPresent();
+    Stream<String> moves =
+        activeMoves().stream()
+            .filter(move -> leads || VolumeMoves.touches(move, node.id()))
+            .map(move -> "moved");
+    Stream<String> locks =
+        record.getLocksList().stream()
+            .filter(lock -> leads || lock.getNodeId().equals(node.id()))
+            .map(VolumeLock::getPurpose);
+    return Stream.concat(moves, locks).findFirst().map(done -> "a volume is being " + done);
   }
 
   /** The node's staging volumes whose move or import is over. */
@@ -104,22 +131,22 @@ public record VolumesView(ClusterView view, VolumesRecord record) {
     return view.find(RecordKind.CLUSTER, "").map(ClusterRecord::getId).orElse("");
   }
 
-  static void markStale(Proposal proposal, String volume, NodeView node, String reason) {
-    clearStale(proposal, volume, node);
+  static void markStale(Proposal proposal, String volume, String nodeId, String reason) {
+    clearStale(proposal, volume, nodeId);
     edit(
         proposal,
         record ->
             record
                 .addStaleCopiesBuilder()
                 .setVolume(volume)
-                .setNodeId(node.id())
+                .setNodeId(nodeId)
                 .setReason(reason)
                 .setTime(proposal.timestamp()));
   }
 
-  static void clearStale(Proposal proposal, String volume, NodeView node) {
+  static void clearStale(Proposal proposal, String volume, String nodeId) {
     of(proposal)
-        .staleCopy(volume, node)
+        .staleCopy(volume, proposal.view().nodeName(nodeId))
         .ifPresent(
             copy ->
                 edit(

@@ -17,6 +17,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.ManagerQuorum;
 import dev.muster.model.view.Proposal;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.ledger.LedgerMembership;
@@ -128,7 +129,11 @@ public final class ManagerGroupReconciler {
 
   /** Gives the lead away before this node reboots, so that the cluster needs no election then. */
   private Future<?> handOverForMaintenance() {
-    if (!view.hasNode(self.getNodeId(), node -> NodeMaintenance.expectsSilence(view, node)))
+    if (!view.hasNode(
+        self.getNodeId(),
+        node ->
+            NodeMaintenance.expectsSilence(view, node)
+                && VolumesView.of(view).transferThrough(node).isEmpty()))
       return Future.succeededFuture();
     return ManagerQuorum.without(view, self.getNodeId())
         .filter(ManagerQuorum::holds)

@@ -141,19 +141,20 @@ public final class VolumeHandler {
             listings -> {
               VolumeLock lock =
                   newLock(
-                      request.getName(),
-                      holder(listings, request.getName(), meant).node(),
-                      VolumeLocks.EXPORTED);
+                          request.getName(),
+                          holder(listings, request.getName(), meant).node(),
+                          VolumeLocks.EXPORTED)
+                      .toBuilder()
+                      .setLive(request.getLive())
+                      .build();
               // The event comes first, so that an export that is cut short leaves a trace too.
               Supplier<Future<Void>> send =
                   () ->
                       commits
                           .submit(
                               caller.name(), proposal -> VolumeLocks.recordExport(proposal, lock))
-                          .compose(recorded -> send(lock, request.getLive(), response));
-              return request.getLive()
-                  ? send.get().recover(VolumeHandler::toApiException)
-                  : withLock(caller, lock, () -> {}, send);
+                          .compose(recorded -> send(lock, response));
+              return withLock(caller, lock, () -> {}, send);
             })
         .onSuccess(done -> response.send(VolumeChunk.newBuilder().setLast(true).build()));
   }
@@ -224,7 +225,7 @@ public final class VolumeHandler {
     return target;
   }
 
-  private Future<Void> send(VolumeLock lock, boolean live, ResponseStream<VolumeChunk> response) {
+  private Future<Void> send(VolumeLock lock, ResponseStream<VolumeChunk> response) {
     VolumeRelay.Party client =
         client(
             () -> succeededFuture(Optional.empty()),
@@ -235,7 +236,7 @@ public final class VolumeHandler {
             });
     VolumeRequest.Builder request =
         request(VOLUME_ACTION_SEND, lock)
-            .setArchive(live ? ARCHIVE_KIND_LIVE : ARCHIVE_KIND_UNSPECIFIED);
+            .setArchive(lock.getLive() ? ARCHIVE_KIND_LIVE : ARCHIVE_KIND_UNSPECIFIED);
     return relay
         .open(
             lock.getNodeId(),

@@ -61,7 +61,10 @@ record EngineContainerClient(
     for (String adopted : given.task().getBindings().getAdoptedVolumesMap().values())
       volumes.requireAdopted(adopted);
     unnamedVolumes.adopt(given);
-    Map<String, String> names = unnamedVolumes.names(expanded, volumes.imageVolumePaths(image));
+    Map<String, String> names =
+        unnamedVolumes.names(
+            expanded,
+            volumes.slotVolumePaths(image, given.task().getBindings().getReplicaImageId()));
     ContainerCreateSpec redirected = socketRedirect.redirect(expanded, volumes::exists);
     ContainerCreateSpec plan =
         redirected.withTaskTemplate(

@@ -11,6 +11,7 @@ import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
 import static dev.muster.api.v1.PathKind.PATH_KIND_UNSPECIFIED;
 import static java.net.HttpURLConnection.HTTP_BAD_REQUEST;
 import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.EngineError;
@@ -32,6 +33,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /**
@@ -52,14 +54,30 @@ record EngineVolumeClient(EngineConnection docker) {
     return volumes;
   }
 
-  /** The paths that the image declares as volumes. */
-  Set<String> imageVolumePaths(String image) {
-    JsonObject found =
-        docker
-            .find("/images/" + escape(image) + "/json")
+  /**
+   * The paths that the image declares as volumes, and that the slot keeps. Those that only a step's
+   * image declares are left to the engine, which removes their volumes with the container.
+   *
+   * @param replicaImage for a step of pre_start, its replica's image; otherwise empty
+   */
+  Set<String> slotVolumePaths(String image, String replicaImage) {
+    Set<String> paths =
+        declaredPaths(image)
             .orElseThrow(
                 () -> new EngineException(EngineError.Kind.IMAGE_GONE, "No such image: " + image));
-    return objectAt(found, "Config", "Volumes").fieldNames();
+    // If that image is gone, a volume too many is better than losing what the step writes.
+    if (!replicaImage.isEmpty()) declaredPaths(replicaImage).ifPresent(paths::retainAll);
+    return paths;
+  }
+
+  private Optional<Set<String>> declaredPaths(String image) {
+    return docker
+        .find("/images/" + escape(image) + "/json")
+        .map(
+            found ->
+                objectAt(found, "Config", "Volumes").fieldNames().stream()
+                    .map(path -> Path.of("/", path).normalize().toString())
+                    .collect(toCollection(TreeSet::new)));
   }
 
   /**

@@ -103,7 +103,7 @@ public final class UnnamedVolumeNamer {
    * The volume names for the task's next container, by path. Empty if the data is disposable: the
    * engine then names the volumes, and removes them with the container.
    *
-   * @param imagePaths the paths that the image declares as volumes
+   * @param imagePaths the normalized paths that the image declares as volumes
    */
   synchronized Map<String, String> names(ContainerCreateSpec plan, Collection<String> imagePaths) {
     Template template = plan.template();
@@ -112,10 +112,9 @@ public final class UnnamedVolumeNamer {
         template.getServiceLabelsOrDefault(
             MusterLabels.DATA, template.getTask().getLabelsOrDefault(MusterLabels.DATA, ""));
     if (data.equals(MusterLabels.DATA_DISPOSABLE)) return names;
-    Set<String> paths = new HashSet<>();
+    Set<String> paths = new HashSet<>(imagePaths);
     // The engine cannot change a volume's driver or options, so they are hashed into the name.
     Map<String, String> drivers = new HashMap<>();
-    imagePaths.forEach(path -> paths.add(Path.of("/", path).normalize().toString()));
     template.getTask().getFilesList().stream().map(FileMount::getTarget).forEach(paths::remove);
     for (Mount mount : template.getTask().getMountsList()) {
       if (isUnnamed(mount)) paths.add(mount.getTarget());

@@ -99,6 +99,36 @@ class DockerEngineTest {
     assertThat(error(engine.create(PLAN, "web:1", 1)).kind()).isEqualTo(EngineError.Kind.REFUSED);
   }
 
+  @Test
+  void aPathThatOnlyAStepsImageDeclaresGetsNoVolumeOfTheSlot() {
+    answer(IMAGE, 200, "{\"Config\":{\"Volumes\":{\"/pgdata\":{},\"/uploads\":{}}}}");
+    answer("GET /images/replica/json", 200, "{\"Config\":{\"Volumes\":{\"/uploads/\":{}}}}");
+    List<String> created = new CopyOnWriteArrayList<>();
+    routes.put(
+        CREATE,
+        request ->
+            request
+                .body()
+                .onSuccess(
+                    body -> {
+                      created.add(body.toString());
+                      request.response().setStatusCode(201).end("{}");
+                    }));
+    TaskAssignment.Builder step = TaskAssignment.newBuilder();
+    step.getBindingsBuilder().setReplicaImageId("replica");
+
+    engine
+        .create(
+            new ContainerCreateSpec(step.build(), PLAN.template(), List.of(), List.of()),
+            "web:1",
+            1)
+        .await();
+    engine.create(PLAN, "web:1", 1).await();
+
+    assertThat(created.get(0)).contains(".uploads.").doesNotContain("pgdata");
+    assertThat(created.get(1)).contains(".uploads.", ".pgdata.");
+  }
+
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void aDeployersVolumeIsMountedOnlyIfItsGrantsCoverWhatTheEngineHas(boolean external) {

@@ -4,6 +4,7 @@ import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 
 import dev.muster.api.v1.VolumeMove;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -19,7 +20,8 @@ import java.util.Optional;
  * Decides for a slot whose volumes are being moved. Its next task waits on the target, where it
  * pulls its image and holds its place. The move's last step makes that an ordinary task.
  */
-record MovingSlotReconciler(Proposal proposal, ServiceView service, TaskRecordWriter taskWriter) {
+record MovingSlotReconciler(
+    Proposal proposal, ServiceView service, TaskRecordWriter taskWriter, PreStartGate preStart) {
   /** Returns false if no move concerns the slot. */
   boolean decide(Slot slot) {
     Optional<VolumeMove> move =
@@ -49,6 +51,8 @@ record MovingSlotReconciler(Proposal proposal, ServiceView service, TaskRecordWr
   private void follow(Slot slot, VolumeMove move) {
     String reason = "moving " + VolumeMoves.route(move);
     boolean holds = VolumeMoves.holdsTasks(move);
+    // Stopping the replica that a step runs for would stop that step half way.
+    if (!holds && hasStepUnderWay(slot)) return;
     boolean ended = slot.tasks().stream().anyMatch(task -> task.wanted() && task.finished());
     Optional<TaskRecord> waiting = Optional.empty();
     for (TaskView task : slot.tasks()) {
@@ -70,7 +74,20 @@ record MovingSlotReconciler(Proposal proposal, ServiceView service, TaskRecordWr
                     .setVolumeMove(move.getId())
                     .build());
     next = taskWriter.place(next.toBuilder().setReturning(holds).build(), slot);
-    if (next.getNodeId().isEmpty()) taskWriter.save(next);
-    else taskWriter.block(next, new TaskStartBlocker(CAUSE_UNSPECIFIED, reason, ""));
+    if (next.getNodeId().isEmpty()) {
+      taskWriter.save(next);
+      return;
+    }
+    taskWriter.block(next, new TaskStartBlocker(CAUSE_UNSPECIFIED, reason, ""));
+    preStart.prepareOwnSteps(next);
+  }
+
+  private boolean hasStepUnderWay(Slot slot) {
+    return PreStartRuns.of(proposal.view(), service.name())
+        .anyMatch(
+            run ->
+                run.slot() == slot.number()
+                    && run.active()
+                    && run.desired() != DESIRED_STATE_PREPARE);
   }
 }

@@ -15,7 +15,6 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Cause;
-import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.model.placement.DataClaims;
@@ -307,36 +306,22 @@ final class NodeSelector {
   }
 
   private Optional<String> cannotRunHookImage(NodeView node) {
-    for (var image : service.current().getHookImagesMap().entrySet()) {
-      if (!isStillNeeded(image.getKey())) continue;
-      List<String> holders = image.getValue().getHoldersList();
-      if (!holders.isEmpty() && !holders.contains(node.id()))
-        return Optional.of("it lacks " + image.getKey() + ", which no registry gives out");
-      if (!PinnedImages.runsOn(image.getValue().getPin(), node.facts().getPlatform()))
-        return Optional.of(image.getKey() + " is not built for its platform");
-    }
-    return Optional.empty();
+    return HookImages.rejectionReason(
+        service.current(), node.record(), step -> step.getPerReplica() || !haveStepsFinished());
   }
 
-  /** Whether a new replica may yet have to run a step with this image. */
-  private boolean isStillNeeded(String image) {
-    List<Hook> steps = service.spec().getTemplate().getPreStartList();
-    boolean finished =
-        proposal
-            .find(RecordKind.ROLLOUT, service.name())
-            .filter(
-                rollout ->
-                    rollout.getPreStart().getFinishedTemplatesList().contains(service.template()))
-            .filter(
-                rollout ->
-                    rollout.getTemplate() != service.template()
-                        || PreStartTracker.isFinished(service, rollout.getPreStart()))
-            .isPresent();
-    return steps.stream()
-        .anyMatch(
-            step ->
-                HookImages.isSameName(step.getImage(), image)
-                    && (step.getPerReplica() || !finished));
+  /** Whether no new replica will have to run the steps that the service needs once. */
+  private boolean haveStepsFinished() {
+    return proposal
+        .find(RecordKind.ROLLOUT, service.name())
+        .filter(
+            rollout ->
+                rollout.getPreStart().getFinishedTemplatesList().contains(service.template()))
+        .filter(
+            rollout ->
+                rollout.getTemplate() != service.template()
+                    || PreStartTracker.isFinished(service, rollout.getPreStart()))
+        .isPresent();
   }
 
   private Optional<String> volumeConflict(NodeView node, Slot slot) {

@@ -9,6 +9,7 @@ import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_PRE_START;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.UpdateOrder;
 import dev.muster.model.run.PreStartRuns;
@@ -107,6 +108,16 @@ final class PreStartGate {
   }
 
   /**
+   * Has the target of a move pull the images of the replica's own steps before anything stops. They
+   * start through {@link #advance}, once the data is there.
+   */
+  void prepareOwnSteps(TaskRecord replica) {
+    for (StepKey key : pendingSteps(replica)) {
+      if (!key.replicaId().isEmpty()) runOf(key, replica);
+    }
+  }
+
+  /**
    * Two migrations must never overlap, so a step for the service is awaited until it is seen to
    * have stopped. Any step may write its slot's unnamed volumes, which matters only on its own
    * node.
@@ -145,6 +156,7 @@ final class PreStartGate {
   }
 
   /** The step's run, which is created if it has none, or its last one is due to be tried again. */
+  @CanIgnoreReturnValue
   private TaskView runOf(StepKey key, TaskRecord replica) {
     TaskView known = latestRuns.get(key);
     if (known != null && !isDueAgain(known)) return known;
@@ -160,6 +172,8 @@ final class PreStartGate {
         .setPerReplica(!key.replicaId().isEmpty())
         .setRound(progress.getRound());
     run.setReason("waiting for its turn");
+    // Like its replica, it claims no data until the move's last step.
+    if (!replica.getVolumeMove().isEmpty()) run.clearData().setVolumeMove(replica.getVolumeMove());
     var created =
         new TaskView(
             taskWriter.placeOn(run.build(), view.node(replica.getNodeId()).orElseThrow()), null);
@@ -188,6 +202,9 @@ final class PreStartGate {
         HookKind.PRE_START.timeLimit(service.spec().getLabelsMap(), service.spec().getTemplate());
     TaskRecord.Builder limited = run.toBuilder();
     limited.getRunBuilder().setDeadline(ProtoTimes.timestamp(proposal.now().plus(limit)));
+    slot.current()
+        .map(replica -> replica.status().getImage().getImageId())
+        .ifPresent(limited.getBindingsBuilder()::setReplicaImageId);
     taskWriter.run(limited.build());
     String step = HookKind.PRE_START.stepName(run.getRun().getPreStart().getIndex());
     proposal.record(

@@ -62,8 +62,8 @@ record RunReconciler(
       stop(new TaskView(withdrawn.build(), task.report()), needless.get());
     } else if (started) {
       reasonToStop(task).ifPresent(why -> stop(task, why));
-    } else if (hasOwnImage(task)) {
-      // If it is the service's image that cannot be pulled, the replica says so.
+    } else if (hasOwnImage(task) && task.record().getVolumeMove().isEmpty()) {
+      // A pull that fails is otherwise the replica's to report, or ends the move of its data.
       abandonedPull(task).ifPresent(why -> stop(task, why));
     }
   }

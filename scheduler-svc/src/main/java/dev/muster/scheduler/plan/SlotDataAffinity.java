@@ -20,6 +20,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.MovedClaims;
 import dev.muster.model.volume.VolumeGuard;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.TaskRecord;
@@ -174,10 +175,14 @@ final class SlotDataAffinity {
   }
 
   private Requirement requireNodes(String source, Set<String> nodeIds) {
-    Stream<String> names =
-        nodeIds.stream()
-            .map(id -> view.nodeName(id) + (view.node(id).isEmpty() ? " (removed)" : ""));
+    Stream<String> names = nodeIds.stream().map(this::describeNode);
     return new Requirement(nodeIds, source + " is on " + names.sorted().collect(joining(", ")));
+  }
+
+  private String describeNode(String id) {
+    return MovedClaims.unknownTarget(view, id)
+        .map(name -> name + " (it joined after the backup, and is not back or not admitted yet)")
+        .orElseGet(() -> view.nodeName(id) + (view.node(id).isEmpty() ? " (removed)" : ""));
   }
 
   /** Prefers the nodes of services that share the volume, or else those that have it. */

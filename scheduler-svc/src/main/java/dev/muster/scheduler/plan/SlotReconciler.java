@@ -77,7 +77,7 @@ final class SlotReconciler {
   }
 
   private void decide(Slot slot) {
-    if (new MovingSlotReconciler(proposal, service, taskWriter).decide(slot)) return;
+    if (new MovingSlotReconciler(proposal, service, taskWriter, preStart).decide(slot)) return;
     UnnamedVolumeClaims.update(proposal, service, slot);
     Optional<HandoverSlot> completedInSwarm =
         Handovers.slot(service, slot.number()).filter(HandoverSlot::getCompleted);

@@ -187,7 +187,9 @@ final class TaskRecordWriter {
   /** Tells the task to run. Call only if it has no {@link #blockedReason}. */
   void run(TaskRecord task) {
     TaskBindings.Builder bindings =
-        TaskBindings.newBuilder().putAllGenericUnits(capacity.freeUnits(task));
+        TaskBindings.newBuilder()
+            .setReplicaImageId(task.getBindings().getReplicaImageId())
+            .putAllGenericUnits(capacity.freeUnits(task));
     colocation.bind(task, bindings);
     Handovers.slot(service, task.getSlot())
         .ifPresent(inherited -> bindings.putAllAdoptedVolumes(inherited.getUnnamedVolumesMap()));

@@ -1,0 +1,221 @@
+package dev.muster.stories;
+
+import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
+import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
+import static dev.muster.api.v1.VolumeState.VOLUME_STATE_KEPT;
+import static dev.muster.api.v1.VolumeState.VOLUME_STATE_STALE;
+import static dev.muster.stories.ModelCluster.done;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.api.v1.AbandonSlotRequest;
+import dev.muster.api.v1.VolumeState;
+import dev.muster.model.assignment.AssignmentInvalidator;
+import dev.muster.model.assignment.NodeAssignments;
+import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.command.StopAndStart;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.restore.RestoreReconciler;
+import dev.muster.model.volume.VolumeCatalog;
+import dev.muster.model.volume.VolumeMoveReconciler;
+import dev.muster.protocol.v1.EngineVolume;
+import dev.muster.protocol.v1.NodeInventory;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A backup is taken, a slot's data is moved, and then the backup is restored. */
+class MoveAndRestoreStoriesTest {
+  private static final String DB = "shop_db";
+
+  private final ModelCluster cluster = new ModelCluster(1, 3);
+  private final ModelVolumeMover mover = new ModelVolumeMover(cluster);
+  private final ModelNode home = cluster.nodes.get(0);
+  private final ModelNode target = cluster.nodes.get(2);
+  private final ModelNode bystander = cluster.nodes.get(1);
+
+  @ParameterizedTest
+  @CsvSource({"data:/data, true", "data:/data, false", "/data, true", "/data, false"})
+  void aSlotWithNoRunningTaskStartsOnTheTarget(String mount, boolean stoppedInBackup) {
+    deploy(mount, "");
+    if (stoppedInBackup) stop();
+    int backup = cluster.ledger.log.size();
+    move(target);
+    stop();
+
+    restore(backup, home, bystander, target);
+    if (stoppedInBackup)
+      cluster.commit(proposal -> StopAndStart.start(proposal, List.of(proposal.service(DB))));
+    passAvoiding(home);
+
+    assertThat(cluster.places(DB)).containsExactly(target.id);
+  }
+
+  @Test
+  void aScheduledServiceRunsOnTheLastTargetAndTheOtherCopiesAreStale() {
+    deploy("data:/data", ", deploy: {labels: {muster.schedule: '@every 10m'}}");
+    cluster.pass(Duration.ofSeconds(610));
+    mover.step();
+    cluster.containersOf(DB).get(0).complete(cluster.now);
+    cluster.pass(Duration.ofSeconds(5));
+    int backup = cluster.ledger.log.size();
+    move(bystander);
+    cluster.tick();
+    cluster.cutOff(home);
+    move(target);
+
+    restore(backup, target, bystander, home);
+
+    assertThat(Stream.of(home, bystander, target).map(this::state))
+        .containsExactly(VOLUME_STATE_STALE, VOLUME_STATE_STALE, VOLUME_STATE_KEPT);
+    cluster.pass(Duration.ofMinutes(10));
+    assertThat(cluster.places(DB)).containsExactly(target.id);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"data:/data", "/data"})
+  void aSlotWaitsForATargetThatIsDownAndDoesNotNeedTheSource(String mount) {
+    deploy(mount, "");
+    int backup = cluster.ledger.log.size();
+    move(target);
+    stop();
+
+    restore(backup, bystander);
+    passAvoiding(bystander);
+    assertThat(cluster.places(DB)).isEmpty();
+    assertThat(why()).contains("is on node3", "muster abandon shop_db.1");
+
+    readmit(target);
+    passAvoiding(bystander);
+    assertThat(cluster.places(DB)).containsExactly(target.id);
+  }
+
+  @Test
+  void aTargetThatTheBackupLacksIsNamedAndAnAbandonOutlastsItsReturn() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    ModelNode newer = cluster.join(facts -> {});
+    move(newer);
+    stop();
+    cluster.nodes.remove(newer);
+
+    restore(backup, home, bystander, target);
+    passAvoiding(home);
+    assertThat(why()).contains("node4 (it joined after the backup", "muster abandon shop_db.1");
+
+    cluster.change(
+        changes ->
+            changes.abandon(AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build()));
+    cluster.pass(Duration.ofSeconds(30));
+    List<ModelTask> running = cluster.containersOf(DB);
+    assertThat(running).hasSize(1);
+    readmit(newer);
+    cluster.pass(Duration.ofSeconds(30));
+    assertThat(cluster.containersOf(DB)).isEqualTo(running);
+  }
+
+  @Test
+  void aTaskThatRunsOnTheTargetIsKept() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    move(target);
+    List<ModelTask> running = cluster.containersOf(DB);
+
+    restore(backup, target, home, bystander);
+    passAvoiding(home);
+
+    assertThat(cluster.containersOf(DB)).isEqualTo(running);
+    assertThat(state(home)).isEqualTo(VOLUME_STATE_STALE);
+  }
+
+  @Test
+  void aMoveThatFailedInItsLastStepCountsForNothing() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    mover.failing.add(VOLUME_MOVE_STAGE_INSTALLING);
+    assertThat(mover.await(mover.move(DB, 1, target)).getOutcome()).isEqualTo(OUTCOME_FAILED);
+    stop();
+
+    restore(backup, target, home, bystander);
+    passAvoiding(target);
+
+    assertThat(cluster.places(DB)).containsExactly(home.id);
+  }
+
+  @Test
+  void everyNodeIsToldOfAMoveAtOnce() {
+    deploy("data:/data", "");
+    stop();
+    mover.move(DB, 1, target);
+    mover.runUntil(VOLUME_MOVE_STAGE_INSTALLING);
+    var invalidator = new AssignmentInvalidator(cluster.view);
+    cluster
+        .view
+        .nodes()
+        .forEach(node -> invalidator.assignments(new ServiceDirectory(cluster.view), node));
+    cluster.view.takeChanges();
+
+    mover.step();
+    invalidator.onChanged(cluster.view.takeChanges());
+
+    assertThat(invalidator.nonUrgentBacklog()).isEqualTo(cluster.nodes.size());
+  }
+
+  /** The nodes that are named report in that order. The others are down. */
+  private void restore(int backup, ModelNode... up) {
+    cluster.tick();
+    cluster.ledger.rewind(backup);
+    cluster.edit(VolumeMoveReconciler::failAll);
+    cluster.nodes.forEach(cluster::cutOff);
+    Stream.of(up).forEach(this::readmit);
+    cluster.scheduler.crash();
+    cluster.reaper.crash();
+  }
+
+  private void readmit(ModelNode node) {
+    var inventory =
+        NodeInventory.newBuilder()
+            .setAssignments(
+                node.assignments.toBuilder().setPosition(NodeAssignments.position(cluster.view)))
+            .build();
+    cluster.reconnect(node);
+    cluster.edit(proposal -> RestoreReconciler.reconcile(proposal, node.id, inventory));
+  }
+
+  private void passAvoiding(ModelNode node) {
+    for (int ticks = 0; ticks < 120; ticks++) {
+      cluster.tick();
+      assertThat(cluster.places(DB)).doesNotContain(node.id);
+    }
+  }
+
+  private VolumeState state(ModelNode node) {
+    return new VolumeCatalog(cluster.view, cluster.view.node(node.id).orElseThrow())
+        .describe(EngineVolume.newBuilder().setName("shop_data").build())
+        .orElseThrow()
+        .getState();
+  }
+
+  private String why() {
+    return new ClusterQueries(cluster.view).problems(DB, cluster.now).toString();
+  }
+
+  private void move(ModelNode node) {
+    done(mover.await(mover.move(DB, 1, node)));
+  }
+
+  private void stop() {
+    done(
+        mover.await(
+            cluster.commit(
+                proposal -> StopAndStart.stop(proposal, List.of(proposal.service(DB))))));
+  }
+
+  private void deploy(String mount, String more) {
+    String file = "{services: {db: {image: app, volumes: ['%s']%s}}, volumes: {data: {}}}";
+    done(mover.await(cluster.deploy("shop", file.formatted(mount, more))));
+  }
+}
