@@ -190,6 +190,8 @@ final class FinalChecks {
               .clearNodes()
               .clearNetworkSettings()
               .clearWireguardPeers()
+              // Volumes outlive their services, and so does the knowledge of where they went.
+              .clearMovedData()
               .build();
       NOTHING_OUTLIVES_ITS_OWNER.require(
           held.getSerializedSize() == 0, "%s holds %s", host.id, held);
