@@ -1,4 +1,4 @@
-package dev.muster.system;
+package dev.muster.system.threenodes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
