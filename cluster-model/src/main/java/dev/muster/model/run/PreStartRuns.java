@@ -1,11 +1,11 @@
 package dev.muster.model.run;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.Problem;
