@@ -97,6 +97,16 @@ class OneOffStoriesTest {
   }
 
   @Test
+  void aWriterThatHasNoNodeIsNotSaidToWrite() {
+    cluster.deploy(
+        "shop",
+        "{services: {db: {image: app, volumes: ['data:/data'], deploy: {placement: {constraints: [node.hostname==none]}}}}, volumes: {data: {}}}");
+    cluster.pass(MOMENT);
+
+    assertThatThrownBy(() -> run(command("shop_db", "sh"))).hasMessageContaining("waits for a node");
+  }
+
+  @Test
   void itWritesDataOnlyWhileNoOtherTaskDoes() {
     cluster.join(facts -> {});
     done(cluster.await(cluster.deploy("shop", DB)));

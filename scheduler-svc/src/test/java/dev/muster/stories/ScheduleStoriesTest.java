@@ -67,6 +67,16 @@ class ScheduleStoriesTest {
   }
 
   @Test
+  void anUpdateDoesNotClaimToReplaceTasks() {
+    deploy("command: exit 0", EACH_MINUTE);
+
+    var change = cluster.deploy("shop", file("command: exit 1", EACH_MINUTE)).getChanges(0);
+
+    assertThat(change.getDetailsList()).isNotEmpty();
+    assertThat(change.getRestarts()).isFalse();
+  }
+
+  @Test
   void twoSchedulersThatSeeTheSameDueTimeStartOneRun() {
     deploy("", EACH_MINUTE);
     var first = new Proposal(cluster.view.copy(), cluster.now.plus(MINUTE));

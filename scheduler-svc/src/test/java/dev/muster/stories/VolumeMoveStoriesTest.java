@@ -335,6 +335,13 @@ class VolumeMoveStoriesTest {
   }
 
   @Test
+  void aSlotThatDoesNotExistIsNamedAsSuch() {
+    deploy(NAMED);
+
+    assertThatThrownBy(() -> mover.move(DB, 2, target)).hasMessageContaining("has no slot 2");
+  }
+
+  @Test
   void anotherVolumeOfThatNameOnTheTargetRefusesTheMoveAndTheDrain() {
     deploy(NAMED);
     cluster.nodes.forEach(node -> node.volumes.add("shop_data"));

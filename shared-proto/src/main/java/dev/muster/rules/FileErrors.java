@@ -1,5 +1,6 @@
 package dev.muster.rules;
 
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
@@ -17,6 +18,7 @@ public final class FileErrors {
     if (error instanceof FileAlreadyExistsException) return "a file is in the way";
     if (error instanceof FileSystemException known && known.getReason() != null)
       return known.getReason();
-    return String.valueOf(error.getMessage());
+    if (error.getMessage() != null) return error.getMessage();
+    return error instanceof EOFException ? "it ends too early" : error.toString();
   }
 }

@@ -1,5 +1,7 @@
 package dev.muster.cli.copy;
 
+import java.util.HashMap;
+import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.util.Objects.requireNonNull;
@@ -25,6 +27,8 @@ final class ArchiveWriter {
   private final TarArchiveOutputStream tar;
   private final boolean keepOwners;
   private final Consumer<String> warn;
+  // The name under which each file with several hard links was written.
+  private final Map<Object, String> firstNames = new HashMap<>();
 
   ArchiveWriter(OutputStream out, boolean keepOwners, Consumer<String> warn) {
     tar = new TarArchiveOutputStream(out, UTF_8.name());
@@ -60,13 +64,7 @@ final class ArchiveWriter {
       warn.accept(path + " is neither a file nor a folder, and is left out");
       return;
     }
-    TarArchiveEntry entry =
-        file.isSymbolicLink()
-            ? new TarArchiveEntry(name, TarConstants.LF_SYMLINK)
-            : new TarArchiveEntry(file.isDirectory() ? name + "/" : name);
-    if (file.isSymbolicLink())
-      entry.setLinkName(FileNames.requireIntact(Files.readSymbolicLink(path).toString()));
-    if (file.isRegularFile()) entry.setSize(file.size());
+    TarArchiveEntry entry = entryFor(path, name, file);
     entry.setMode(unixAttribute(path, "mode") & PERMISSION_BITS);
     entry.setModTime(file.lastModifiedTime());
     if (keepOwners) {
@@ -77,8 +75,28 @@ final class ArchiveWriter {
       entry.setMode(entry.getMode() & ~SET_ID_BITS);
     }
     tar.putArchiveEntry(entry);
-    if (file.isRegularFile()) Files.copy(path, tar);
+    if (entry.getSize() > 0) Files.copy(path, tar);
     tar.closeArchiveEntry();
+  }
+
+  private TarArchiveEntry entryFor(Path path, String name, BasicFileAttributes file)
+      throws IOException {
+    if (file.isDirectory()) return new TarArchiveEntry(name + "/");
+    if (file.isSymbolicLink())
+      return link(name, TarConstants.LF_SYMLINK, FileNames.requireIntact(Files.readSymbolicLink(path).toString()));
+    if (unixAttribute(path, "nlink") > 1) {
+      String first = firstNames.putIfAbsent(file.fileKey(), name);
+      if (first != null) return link(name, TarConstants.LF_LINK, first);
+    }
+    var entry = new TarArchiveEntry(name);
+    entry.setSize(file.size());
+    return entry;
+  }
+
+  private static TarArchiveEntry link(String name, byte kind, String target) {
+    var entry = new TarArchiveEntry(name, kind);
+    entry.setLinkName(target);
+    return entry;
   }
 
   private static int unixAttribute(Path path, String name) throws IOException {

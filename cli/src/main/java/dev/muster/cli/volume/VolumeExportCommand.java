@@ -90,7 +90,7 @@ final class VolumeExportCommand extends BaseClientCommand {
       print(
           Struct.newBuilder()
               .putFields("file", Values.of(file))
-              .putFields("bytes", Values.of((double) bytes))
+              .putFields("bytes", Values.of(Long.toString(bytes)))
               .build(),
           written -> file + ": " + CpuAndMemoryFormat.bytes(bytes));
     } catch (IOException e) {

@@ -106,6 +106,18 @@ class CpCommandTest extends ClientTest {
   }
 
   @Test
+  void anArchiveForATaskKeepsHardLinks() throws IOException {
+    Files.createLink(folder.resolve("other"), Files.writeString(folder.resolve("one"), "text"));
+    var bytes = new ByteArrayOutputStream();
+    new ArchiveWriter(bytes, /* keepOwners= */ false, warning -> {}).write(folder, "");
+
+    var tar = new TarArchiveInputStream(new ByteArrayInputStream(bytes.toByteArray()));
+    String first = tar.getNextEntry().getName();
+    assertThat(tar.getNextEntry())
+        .matches(entry -> entry.isLink() && entry.getLinkName().equals(first));
+  }
+
+  @Test
   void anArchiveForATaskHasItsNewNameAndFollowsNoLink() throws IOException {
     prepare();
     var bytes = new ByteArrayOutputStream();

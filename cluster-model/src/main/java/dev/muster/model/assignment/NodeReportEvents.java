@@ -1,5 +1,7 @@
 package dev.muster.model.assignment;
 
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.api.v1.Cause;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_PORT;
 import static dev.muster.model.change.EventBuilders.taskEvent;
@@ -32,9 +34,13 @@ public final class NodeReportEvents {
     TaskStatus known = task.status();
     List<Event.Builder> events = new ArrayList<>();
     boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
+    boolean runsToEnd =
+        task.isRun() || view.hasService(task.service(), service -> ServiceSpecs.isJob(service.spec()));
     for (ProblemReport each : report.getProblemReportsList()) {
       Problem problem = each.getProblem();
-      if (!cleanExit && !hasOccurrence(known, problem))
+      // A success is reported while its container is being removed, before the task has completed.
+      boolean success = runsToEnd && problem.hasExitCode() && problem.getExitCode() == 0 && problem.getCause() == Cause.CAUSE_EXITED;
+      if (!cleanExit && !success && !hasOccurrence(known, problem))
         events.add(taskEvent(view, task.record(), "problem", CauseMessages.describe(problem)));
     }
     if (report.getState() == known.getState() && report.getAttempts() == known.getAttempts())

@@ -78,9 +78,13 @@ final class ServiceChangeRecorder {
     if (before.getTemplate() != after.getTemplate() && Canary.holdsBack(proposal.view(), next))
       details.add(
           Canary.announce(next.spec(), ServiceSlots.of(proposal.view(), next).wanted().size()));
+    // A schedule's runs that are under way are left alone.
+    boolean onlyRuns =
+        ServiceSchedule.of(proposal.view(), old).isPresent()
+            && ServiceSchedule.of(proposal.view(), next).isPresent();
     addChange(next, CHANGE_KIND_UPDATED)
         .addAllDetails(details)
-        .setRestarts(restarted || before.getTemplate() != after.getTemplate());
+        .setRestarts(!onlyRuns && (restarted || before.getTemplate() != after.getTemplate()));
     recordEvent(next, action, String.join("; ", details));
   }
 

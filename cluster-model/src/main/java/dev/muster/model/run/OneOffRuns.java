@@ -20,6 +20,11 @@ import java.util.Set;
 
 /** Creates the task for a client's one-off command, and stops it if the client goes first. */
 public final class OneOffRuns {
+  private static final String WRITES =
+      "%s writes %s, which may have only one writer. Add --read-only, use `muster exec`, or stop the service's tasks first";
+  private static final String WILL_WRITE =
+      "%s waits for a node, and will then write %s, which may have only one writer. `muster why` says what it waits for";
+
   private OneOffRuns() {}
 
   /** Adds the task, which the scheduler then places. Its event quotes no part of the command. */
@@ -41,8 +46,7 @@ public final class OneOffRuns {
     for (TaskView replica : view.replicasOf(service.name())) {
       if (replica.active() && Runs.wouldShareData(service, task, replica.record()))
         throw ApiException.refused(
-            ("%s writes %s, which may have only one writer. Add --read-only, use `muster exec`,"
-                    + " or stop the service's tasks first")
+            (replica.placed() ? WRITES : WILL_WRITE)
                 .formatted(replica.name(), String.join(", ", replica.record().getDataList())));
     }
     proposal.put(RecordKind.TASK, task);

@@ -196,7 +196,7 @@ public final class CauseMessages {
           case CAUSE_DATA_ELSEWHERE ->
               "It starts as soon as that node can take it. If every node sees the same data, or it may be lost, say so with the label "
                   + MusterLabels.DATA
-                  + ".";
+                  + ". While that node is up, `muster volume move` takes the data to another.";
           case CAUSE_VOLUME_BUSY ->
               "It goes on by itself. `muster volume ls` shows the moves, and `muster volume move --cancel` ends one.";
           case CAUSE_MOVE_FAILED -> "The data is where it was. Mend the cause, and move it again.";

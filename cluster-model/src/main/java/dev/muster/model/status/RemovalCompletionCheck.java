@@ -105,7 +105,11 @@ final class RemovalCompletionCheck {
             .map(node -> " on " + node.name() + ", but " + node.notReadyReason())
             .orElse("");
     String count = awaited.size() + (awaited.size() == 1 ? " task" : " tasks");
-    return Optional.of(Reason.STOPPING.with("stopping " + count + notReadySuffix));
+    boolean unstarted =
+        notReadySuffix.isEmpty()
+            && awaited.stream().allMatch(task -> task.status().getSequence() > 0 && task.status().getAttempts() == 0);
+    return Optional.of(
+        Reason.STOPPING.with("stopping " + count + (unstarted ? " that had not started" : notReadySuffix)));
   }
 
   /** A working condition while some node may still hold a port that the service has given up. */

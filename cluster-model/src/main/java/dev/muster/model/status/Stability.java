@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_EXITED;
 import static dev.muster.api.v1.Cause.CAUSE_OUT_OF_MEMORY;
@@ -47,6 +48,7 @@ public record Stability(Level level, Cause cause) {
           CAUSE_OUT_OF_MEMORY,
           CAUSE_UNHEALTHY,
           CAUSE_START_FAILED,
+          CAUSE_HOOK_FAILED,
           CAUSE_PORT_IN_USE,
           CAUSE_DISK_FULL);
   private static final Stability STABLE = new Stability(Level.STABLE, CAUSE_UNSPECIFIED);

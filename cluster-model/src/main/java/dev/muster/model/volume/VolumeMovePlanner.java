@@ -190,6 +190,8 @@ public final class VolumeMovePlanner {
   private NodeView sourceOf(ServiceView service, int slot) {
     String name = service.name() + "." + Integer.toUnsignedString(slot);
     Set<String> nodes = claimedNodes(service, slot, DataClaims.localMounts(service.spec()));
+    if (nodes.isEmpty() && (slot < 1 || slot > Math.max(1, service.replicas())))
+      throw ApiException.refused(service.name() + " has no slot " + Integer.toUnsignedString(slot));
     if (nodes.isEmpty())
       throw ApiException.refused(
           name

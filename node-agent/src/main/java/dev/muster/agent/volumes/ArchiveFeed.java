@@ -38,7 +38,7 @@ final class ArchiveFeed extends InputStream {
         // Only the end mark matters.
       }
     } catch (EOFException early) {
-      throw new IOException("the archive is incomplete", early);
+      throw new IOException("the archive is incomplete, or is no tar archive", early);
     }
     for (int padding; (padding = read()) >= 0; ) {
       if (padding != 0) throw new IOException("the archive has more data after its end");

@@ -86,5 +86,8 @@ class RunsIT {
     assertThat(story.succeeded().stdout())
         .containsPattern("\\(UTC\\), next:(\\n    \\w+ [-\\d]+ [:\\d]+ \\+00:00){3}")
         .containsSubsequence("exited with code 0", "paused", "Finished run", "dumped", "dumped");
+    assertThat(cluster.rest().events())
+        .filteredOn(event -> event.getStack().equals("timed"))
+        .noneMatch(event -> event.getAction().equals("problem"));
   }
 }
