@@ -206,6 +206,20 @@ class MaintenanceStoriesTest {
   }
 
   @Test
+  void aPartnerComesBackAlthoughItsFollowerNeverHadRoom() {
+    cluster = new ModelCluster(1, 1);
+    node = cluster.nodes.get(0);
+    cluster.await(cluster.deploy("shop", PAIR.formatted("900G")));
+    assertThat(cluster.places("shop_vpn")).containsExactly("node1");
+
+    done(cluster.await(start()));
+    boot("second");
+    cluster.pass(Duration.ofSeconds(20));
+
+    assertThat(cluster.places("shop_vpn")).containsExactly("node1");
+  }
+
+  @Test
   void aPartnerMovesToWhereItsFollowerHasRoom() {
     deployPair(2, 4);
 

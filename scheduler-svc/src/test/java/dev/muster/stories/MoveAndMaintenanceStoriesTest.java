@@ -90,6 +90,25 @@ class MoveAndMaintenanceStoriesTest {
   }
 
   @Test
+  void aMoveDoesNotWaitForASlotThatAMaintenanceHolds() {
+    String file = "services: {db: {image: app, volumes: [/data], deploy: {replicas: 2}}}";
+    done(mover.await(cluster.deploy("shop", file)));
+    ModelNode first = cluster.join(facts -> {});
+    ModelNode second = cluster.join(facts -> {});
+    mover.move(DB, 1, first);
+    mover.runUntil(VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING);
+    mover.move(DB, 2, second);
+    cluster.tick();
+    mover.step();
+
+    maintain(first);
+
+    mover.runUntil(VolumeMoveStage.VOLUME_MOVE_STAGE_DONE);
+    cluster.pass(Duration.ofSeconds(10));
+    assertThat(cluster.places(DB)).containsExactly(second.id);
+  }
+
+  @Test
   void aLiveExportHoldsUpARebootAndNoTask() {
     deploy("data:/data");
     var export =

@@ -120,6 +120,16 @@ class MoveAndPreStartStoriesTest {
     assertThat(cluster.places(DB)).containsExactly(target.id);
   }
 
+  @Test
+  void aMoveCreatesNoStepWhileOneHasFailed() {
+    mover.await(deploy("data:/data", "exit 1"));
+
+    mover.move(DB, 1, target);
+    cluster.pass(Duration.ofSeconds(10));
+
+    assertThat(cluster.view.runsOf(DB)).hasSize(1);
+  }
+
   private static List<ModelTask> steps(ModelNode node) {
     return node.tasks.values().stream().filter(task -> task.template.getRun()).toList();
   }

@@ -118,6 +118,28 @@ class MoveAndRestoreStoriesTest {
   }
 
   @Test
+  void aSlotThatHasLeftTheTargetSinceDoesNotGoBackToIt() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    move(target);
+    cluster.cutOff(target);
+    cluster.pass(Duration.ofMinutes(1));
+    cluster.change(
+        changes ->
+            changes.abandon(AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build()));
+    cluster.pass(Duration.ofSeconds(30));
+    ModelNode latest = cluster.nodeOf(DB);
+    cluster.reconnect(target);
+    cluster.pass(Duration.ofSeconds(30));
+    stop();
+
+    restore(backup, target, bystander, home);
+    passAvoiding(target);
+
+    assertThat(cluster.places(DB)).containsExactly(latest.id);
+  }
+
+  @Test
   void aTaskThatRunsOnTheTargetIsKept() {
     deploy("data:/data", "");
     int backup = cluster.ledger.log.size();

@@ -1,5 +1,7 @@
 package dev.muster.model.placement;
 
+import dev.muster.model.volume.MovedClaims;
+import java.util.Map;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static dev.muster.model.view.RecordKind.DATA;
@@ -129,6 +131,8 @@ public final class DataClaims {
         claims.add(claim.build());
       }
       store(proposal, mount.getSource(), claims);
+      if (confirmed && !task.getNodeId().isEmpty())
+        MovedClaims.follow(proposal, mount.getSource(), task, Map.of());
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.model.volume;
 
+import java.util.Map;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_VOLUME;
@@ -58,6 +59,34 @@ public final class MovedClaims {
     former.remove(move.getTargetId());
     Instant time = ProtoTimes.later(proposal.now(), time(earlier).plusNanos(1));
     store(proposal, moved.addAllFormerNodeIds(former).setTime(ProtoTimes.timestamp(time)).build());
+  }
+
+  /**
+   * Corrects the note of a moved slot that has since run on another node, as after an abandon. A
+   * restore would otherwise give the slot back to a copy that is out of date.
+   */
+  public static void follow(Proposal proposal, String source, TaskRecord task, Map<String, String> unnamedVolumes) {
+    var slot = MovedClaim.newBuilder().setSource(source).setService(task.getService()).setSlot(task.getSlot());
+    MovedClaim earlier = known(proposal, slot.build()).orElse(null);
+    if (earlier == null
+        || earlier.getNodeId().equals(task.getNodeId())
+        || !ProtoTimes.instant(task.getCreateTime()).isAfter(time(earlier))) return;
+    Set<String> former = new TreeSet<>(earlier.getFormerNodeIdsList());
+    former.add(earlier.getNodeId());
+    former.remove(task.getNodeId());
+    MovedClaim.Builder next =
+        earlier.toBuilder()
+            .setNodeId(task.getNodeId())
+            .setNode(proposal.view().nodeName(task.getNodeId()))
+            .setTime(task.getCreateTime())
+            .clearFormerNodeIds()
+            .addAllFormerNodeIds(former);
+    if (!unnamedVolumes.isEmpty())
+      next.clearUnnamedVolumes()
+          .putAllUnnamedVolumes(unnamedVolumes)
+          .clearVolumes()
+          .addAllVolumes(new TreeSet<>(unnamedVolumes.values()));
+    store(proposal, next.build());
   }
 
   /** All that {@link #keptBy} reads. A move's progress does not change it. */

@@ -258,7 +258,9 @@ public final class VolumeMoveReconciler {
   }
 
   private boolean isStartingAfter(VolumeMove other) {
+    // A slot that a maintenance holds starts only after it, and that may be waiting for this move.
     return other.getStage() == VOLUME_MOVE_STAGE_DONE
+        && !view.hasNode(other.getTargetId(), NodeView::inMaintenance)
         && ProtoTimes.instant(other.getUpdateTime())
             .isAfter(ProtoTimes.instant(move.getStartTime()))
         && new VolumeMoveReconciler(proposal, other)

@@ -1,5 +1,6 @@
 package dev.muster.scheduler.plan;
 
+import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.run.ServiceSchedule;
@@ -42,6 +43,11 @@ final class FollowerRoom {
   Optional<String> rejectionReason(NodeView node, TaskRecord task, Slot slot) {
     if (service.global() || Colocation.followers(view, service.name()).isEmpty())
       return Optional.empty();
+    // A partner that cannot leave, or that comes back to its node, strands no follower.
+    boolean returns =
+        slot.stoppedForMaintenance().filter(old -> old.nodeId().equals(node.id())).isPresent()
+            && NodeMaintenance.keepsSlots(node, proposal::hasReached);
+    if (returns || !DataClaims.localMounts(service.spec()).isEmpty()) return Optional.empty();
     NodeAllocations onNode = allocations.of(node.id());
     List<Follower> arriving =
         bySlot.computeIfAbsent(slot.number(), number -> displacedFollowers(slot)).stream()
@@ -81,12 +87,17 @@ final class FollowerRoom {
           || ServiceSchedule.of(view, follower).isPresent()) continue;
       int step = Math.max(1, service.replicas());
       for (int number = slot.number(); number <= follower.replicas(); number += step) {
-        if (returning || wasOnNodeInMaintenance(follower, number))
+        if ((returning || wasOnNodeInMaintenance(follower, number)) && !hasEnded(follower, number))
           followers.add(
               new Follower(follower, TaskRecordWriter.draft(proposal, follower, "", number)));
       }
     }
     return followers;
+  }
+
+  private boolean hasEnded(ServiceView follower, int number) {
+    return view.replicasOf(follower.name()).stream()
+        .anyMatch(task -> task.slot() == number && task.wanted() && task.finished());
   }
 
   private boolean wasOnNodeInMaintenance(ServiceView follower, int number) {

@@ -112,6 +112,7 @@ final class PreStartGate {
    * start through {@link #advance}, once the data is there.
    */
   void prepareOwnSteps(TaskRecord replica) {
+    if (!progress.getFailure().isEmpty()) return;
     for (StepKey key : pendingSteps(replica)) {
       if (!key.replicaId().isEmpty()) runOf(key, replica);
     }

@@ -1,5 +1,6 @@
 package dev.muster.scheduler.plan;
 
+import dev.muster.model.volume.MovedClaims;
 import static dev.muster.model.change.EventBuilders.taskEvent;
 
 import com.google.common.base.Joiner;
@@ -57,6 +58,7 @@ final class UnnamedVolumeClaims {
     proposal.put(
         RecordKind.DATA,
         DataRecord.newBuilder().setSource(source).addAllClaims(claims).addClaims(claim).build());
+    MovedClaims.follow(proposal, source, task.record(), claim.getUnnamedVolumesMap());
     before
         .filter(left -> !view.nodeName(left.getNodeId()).equals(host))
         .ifPresent(left -> proposal.record(leftBehindEvent(view, task, left, returns)));
