@@ -199,6 +199,8 @@ class MonitoringIT {
   @Test
   @Order(6)
   void theMetricsAreThoseOfTheManualAndKeepToPrometheussConventions() {
+    Host leader = managers.leader().host();
+    leader.muster("webhook", "add", "ops").input("http://127.0.0.1:9/\n").run().succeeded();
     String page = DocExamples.page("monitoring.md");
     List<String> listed =
         Pattern.compile("muster_[a-z_]+")
@@ -213,8 +215,8 @@ class MonitoringIT {
                 .map(name -> name.replaceAll("_(bucket|sum|count|max)$", ""))
                 .hasSameElementsAs(listed));
 
-    Host leader = managers.leader().host();
     String exported = leader.get(7380, "/metrics") + "\n";
+    leader.muster("webhook", "rm", "ops").run().succeeded();
     leader.command("promtool", "check", "metrics").input(exported).run().succeeded();
     assertThat(exported)
         .doesNotContain(rest.allTasks().stream().map(Task::getId).toArray(String[]::new));
@@ -231,7 +233,7 @@ class MonitoringIT {
     awaitAlert("MusterNodeLost", "node", worker.host().name());
     assertThat(prometheus.values("muster_service_memory_bytes{stack='shop'}")).isEmpty();
     assertThat(prometheus.values("muster_service_unmeasured_tasks{stack='shop'} > 0")).hasSize(1);
-    assertThat(managers.leader().muster("stats").succeeded().stderr())
+    assertThat(managers.leader().muster("stats", "shop").exited(1).stderr())
         .contains("no figures from " + worker.host().name());
   }
 
