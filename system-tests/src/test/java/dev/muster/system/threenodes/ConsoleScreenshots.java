@@ -22,7 +22,7 @@ import org.openqa.selenium.Keys;
 /** Takes a picture of every page, wide and narrow, for a person to judge. See docs/console.md. */
 @SystemTest
 @EnabledIfSystemProperty(named = "muster.screenshots", matches = ".+")
-class ConsoleScreenshotsIT {
+class ConsoleScreenshots {
   private static final String SHOP =
       """
       x-app: &app
@@ -77,7 +77,7 @@ class ConsoleScreenshotsIT {
   private final String registry;
   private final URI link;
 
-  ConsoleScreenshotsIT(Lab lab, Fleet fleet) {
+  ConsoleScreenshots(Lab lab, Fleet fleet) {
     this.fleet = fleet;
     lab.registry().push("shop/app:1.4", Image.web("1.4"));
     lab.registry().push("shop/app:1.5", Image.web("1.5"));
