@@ -103,7 +103,8 @@ class OneOffStoriesTest {
         "{services: {db: {image: app, volumes: ['data:/data'], deploy: {placement: {constraints: [node.hostname==none]}}}}, volumes: {data: {}}}");
     cluster.pass(MOMENT);
 
-    assertThatThrownBy(() -> run(command("shop_db", "sh"))).hasMessageContaining("waits for a node");
+    assertThatThrownBy(() -> run(command("shop_db", "sh")))
+        .hasMessageContaining("waits for a node");
   }
 
   @Test

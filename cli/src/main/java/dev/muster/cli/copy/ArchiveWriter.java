@@ -1,7 +1,5 @@
 package dev.muster.cli.copy;
 
-import java.util.HashMap;
-import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.util.Objects.requireNonNull;
@@ -12,7 +10,9 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.HashMap;
 import java.util.Iterator;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
@@ -83,7 +83,10 @@ final class ArchiveWriter {
       throws IOException {
     if (file.isDirectory()) return new TarArchiveEntry(name + "/");
     if (file.isSymbolicLink())
-      return link(name, TarConstants.LF_SYMLINK, FileNames.requireIntact(Files.readSymbolicLink(path).toString()));
+      return link(
+          name,
+          TarConstants.LF_SYMLINK,
+          FileNames.requireIntact(Files.readSymbolicLink(path).toString()));
     if (unixAttribute(path, "nlink") > 1) {
       String first = firstNames.putIfAbsent(file.fileKey(), name);
       if (first != null) return link(name, TarConstants.LF_LINK, first);

@@ -1,16 +1,16 @@
 package dev.muster.model.assignment;
 
-import dev.muster.model.spec.ServiceSpecs;
-import dev.muster.api.v1.Cause;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_PORT;
 import static dev.muster.model.change.EventBuilders.taskEvent;
 
+import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.TaskState;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.TaskView;
@@ -35,11 +35,16 @@ public final class NodeReportEvents {
     List<Event.Builder> events = new ArrayList<>();
     boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
     boolean runsToEnd =
-        task.isRun() || view.hasService(task.service(), service -> ServiceSpecs.isJob(service.spec()));
+        task.isRun()
+            || view.hasService(task.service(), service -> ServiceSpecs.isJob(service.spec()));
     for (ProblemReport each : report.getProblemReportsList()) {
       Problem problem = each.getProblem();
       // A success is reported while its container is being removed, before the task has completed.
-      boolean success = runsToEnd && problem.hasExitCode() && problem.getExitCode() == 0 && problem.getCause() == Cause.CAUSE_EXITED;
+      boolean success =
+          runsToEnd
+              && problem.hasExitCode()
+              && problem.getExitCode() == 0
+              && problem.getCause() == Cause.CAUSE_EXITED;
       if (!cleanExit && !success && !hasOccurrence(known, problem))
         events.add(taskEvent(view, task.record(), "problem", CauseMessages.describe(problem)));
     }

@@ -1,7 +1,5 @@
 package dev.muster.model.placement;
 
-import dev.muster.model.volume.MovedClaims;
-import java.util.Map;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static dev.muster.model.view.RecordKind.DATA;
@@ -13,6 +11,7 @@ import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
+import dev.muster.model.volume.MovedClaims;
 import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.DataRecord;
@@ -20,6 +19,7 @@ import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.VolumeUser;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;

@@ -107,9 +107,12 @@ final class RemovalCompletionCheck {
     String count = awaited.size() + (awaited.size() == 1 ? " task" : " tasks");
     boolean unstarted =
         notReadySuffix.isEmpty()
-            && awaited.stream().allMatch(task -> task.status().getSequence() > 0 && task.status().getAttempts() == 0);
+            && awaited.stream()
+                .allMatch(
+                    task -> task.status().getSequence() > 0 && task.status().getAttempts() == 0);
     return Optional.of(
-        Reason.STOPPING.with("stopping " + count + (unstarted ? " that had not started" : notReadySuffix)));
+        Reason.STOPPING.with(
+            "stopping " + count + (unstarted ? " that had not started" : notReadySuffix)));
   }
 
   /** A working condition while some node may still hold a port that the service has given up. */

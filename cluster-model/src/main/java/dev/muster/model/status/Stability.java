@@ -1,8 +1,8 @@
 package dev.muster.model.status;
 
-import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_EXITED;
+import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_OUT_OF_MEMORY;
 import static dev.muster.api.v1.Cause.CAUSE_PORT_IN_USE;
 import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;

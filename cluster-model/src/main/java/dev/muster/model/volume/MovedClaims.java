@@ -1,6 +1,5 @@
 package dev.muster.model.volume;
 
-import java.util.Map;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_VOLUME;
@@ -20,6 +19,7 @@ import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.VolumesRecord;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -65,8 +65,13 @@ public final class MovedClaims {
    * Corrects the note of a moved slot that has since run on another node, as after an abandon. A
    * restore would otherwise give the slot back to a copy that is out of date.
    */
-  public static void follow(Proposal proposal, String source, TaskRecord task, Map<String, String> unnamedVolumes) {
-    var slot = MovedClaim.newBuilder().setSource(source).setService(task.getService()).setSlot(task.getSlot());
+  public static void follow(
+      Proposal proposal, String source, TaskRecord task, Map<String, String> unnamedVolumes) {
+    var slot =
+        MovedClaim.newBuilder()
+            .setSource(source)
+            .setService(task.getService())
+            .setSlot(task.getSlot());
     MovedClaim earlier = known(proposal, slot.build()).orElse(null);
     if (earlier == null
         || earlier.getNodeId().equals(task.getNodeId())

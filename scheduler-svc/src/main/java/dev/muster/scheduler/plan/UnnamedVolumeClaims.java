@@ -1,6 +1,5 @@
 package dev.muster.scheduler.plan;
 
-import dev.muster.model.volume.MovedClaims;
 import static dev.muster.model.change.EventBuilders.taskEvent;
 
 import com.google.common.base.Joiner;
@@ -12,6 +11,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.volume.MovedClaims;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.DataRecord;
 import java.util.ArrayList;
