@@ -94,7 +94,7 @@ class RestTest {
           """
           GET /v1/nothing                        |                      | 404 | no route /v1/nothing
           PUT /v1/services                       |                      | 405 | takes GET, not PUT
-          DELETE /v1/stacks/                     |                      | 404 | no route
+          DELETE /v1/stacks/                     |                      | 405 | takes GET, not DELETE
           GET /v1/tasks?al=true                  |                      | 400 | unknown parameter 'al'
           GET /v1/tasks?all=yes                  |                      | 400 | true or false
           GET /v1/tasks?all                      |                      | 400 | has no value

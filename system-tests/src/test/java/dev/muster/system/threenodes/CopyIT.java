@@ -40,10 +40,12 @@ class CopyIT {
             head -c 8000000 /dev/urandom > site/deep/big
             echo old > 'site/ä b'
             ln -s deep/big site/link
+            ln 'site/ä b' site/hard
             "$MUSTER" cp site copy_web:/www/new
             tar -c -C site 'ä b' deep | head -c 4000000 | "$MUSTER" cp - copy_web:/www/new || echo cut $?
             "$MUSTER" cp copy_web.1:www/new/. back
             diff -r --no-dereference site back
+            test back/hard -ef 'back/ä b'
             "$MUSTER" cp copy_web:/ root
             test -f root/www/new/deep/big
             "$MUSTER" cp -L copy_web:/www/link - | tar -xO
