@@ -34,18 +34,9 @@ public final class NodeReportEvents {
     TaskStatus known = task.status();
     List<Event.Builder> events = new ArrayList<>();
     boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
-    boolean runsToEnd =
-        task.isRun()
-            || view.hasService(task.service(), service -> ServiceSpecs.isJob(service.spec()));
     for (ProblemReport each : report.getProblemReportsList()) {
       Problem problem = each.getProblem();
-      // A success is reported while its container is being removed, before the task has completed.
-      boolean success =
-          runsToEnd
-              && problem.hasExitCode()
-              && problem.getExitCode() == 0
-              && problem.getCause() == Cause.CAUSE_EXITED;
-      if (!cleanExit && !success && !hasOccurrence(known, problem))
+      if (!cleanExit && !isSuccess(view, task, problem) && !hasOccurrence(known, problem))
         events.add(taskEvent(view, task.record(), "problem", CauseMessages.describe(problem)));
     }
     if (report.getState() == known.getState() && report.getAttempts() == known.getAttempts())
@@ -103,6 +94,13 @@ public final class NodeReportEvents {
     }
     events.forEach(event -> event.setNode(view.nodeName(report.getNodeId())));
     return events;
+  }
+
+  /** A success is reported while its container is being removed, before the task has completed. */
+  private static boolean isSuccess(ClusterView view, TaskView task, Problem problem) {
+    if (problem.getCause() != Cause.CAUSE_EXITED) return false;
+    if (!problem.hasExitCode() || problem.getExitCode() != 0) return false;
+    return task.isRun() || view.hasService(task.service(), its -> ServiceSpecs.isJob(its.spec()));
   }
 
   private static boolean hasOccurrence(TaskStatus status, Problem problem) {
