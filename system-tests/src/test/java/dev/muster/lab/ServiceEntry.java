@@ -50,6 +50,14 @@ public final class ServiceEntry {
     return with("command", List.of("sh", "-c", shellLine.replace("$", "$$")));
   }
 
+  /**
+   * Runs a line that exits. A busy engine can take longer than the short monitor period to report
+   * that, and the deploy would then succeed. So this period outlasts the test.
+   */
+  public ServiceEntry crashingWith(String shellLine) {
+    return running(shellLine).with("deploy.update_config.monitor", "10m");
+  }
+
   /** Serves this word at {@code /}, in place of its image's text. */
   public ServiceEntry serving(String word) {
     return running("echo " + word + " >/www/index.html; " + Image.SERVE);

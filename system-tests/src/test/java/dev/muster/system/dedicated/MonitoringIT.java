@@ -129,8 +129,7 @@ class MonitoringIT {
     begin(
         "paused",
         "{}",
-        api.running("exit 3")
-            .with("deploy.update_config.monitor", "5m")
+        api.crashingWith("exit 3")
             .with("deploy.restart_policy", Map.of("delay", "100ms", "max_attempts", 4)));
     // The network has an address for the node, the service and each task.
     begin(

@@ -9,14 +9,12 @@ import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -26,19 +24,10 @@ import org.junit.jupiter.api.Test;
 
 /** The whole path from a stack file to containers that answer. */
 @SystemTest
-class DeployIT {
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
+class DeployIT extends OneNodeFixture {
 
   DeployIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test
@@ -144,10 +133,7 @@ class DeployIT {
 
   @Test
   void deployFailsWithTheCauseWhenAContainerWillNotStayUp() {
-    ServiceEntry broken =
-        service("app", "busybox")
-            .running("echo no config found; exit 42")
-            .with("deploy.update_config.monitor", "1m");
+    ServiceEntry broken = service("app", "busybox").crashingWith("echo no config found; exit 42");
 
     CommandResult deploy = cluster.deployCommand("broken", broken).run();
 

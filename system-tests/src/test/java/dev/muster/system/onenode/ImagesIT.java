@@ -12,15 +12,12 @@ import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Engine;
-import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.RegistryFront;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -31,19 +28,10 @@ import org.junit.jupiter.api.Test;
 
 /** What a deploy finds out about its images before it changes anything. */
 @SystemTest
-class ImagesIT {
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
+class ImagesIT extends OneNodeFixture {
 
   ImagesIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

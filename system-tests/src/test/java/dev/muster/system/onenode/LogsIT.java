@@ -37,7 +37,7 @@ class LogsIT {
   void eachCrashedAttemptKeepsItsWholeOutput() {
     ServiceEntry crashing =
         service("app", "busybox")
-            .running("seq 300; exit 3")
+            .crashingWith("seq 300; exit 3")
             .with("deploy.restart_policy.max_attempts", 1);
     cluster.deployCommand("crashed", crashing).run().exited(1);
     cluster.rest().awaitTask("crashed_app", TASK_STATE_FAILED);

@@ -8,14 +8,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Service;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
-import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Load;
 import dev.muster.lab.Load.Reply;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -25,19 +22,10 @@ import org.junit.jupiter.api.Test;
 
 /** Published ports, from the lease to the listener. */
 @SystemTest
-class PortsIT {
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
+class PortsIT extends OneNodeFixture {
 
   PortsIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

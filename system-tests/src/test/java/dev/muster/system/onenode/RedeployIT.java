@@ -9,15 +9,12 @@ import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
-import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.RegistryFront.Behaviour;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -26,19 +23,10 @@ import org.junit.jupiter.api.Test;
 
 /** The same input changes nothing, and only a change of the containers restarts them. */
 @SystemTest
-class RedeployIT {
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
+class RedeployIT extends OneNodeFixture {
 
   RedeployIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

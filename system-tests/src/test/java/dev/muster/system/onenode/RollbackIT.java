@@ -6,11 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
-import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.time.Instant;
@@ -19,23 +16,12 @@ import org.junit.jupiter.api.Test;
 
 /** Updates that fail, and the way back. */
 @SystemTest
-class RollbackIT {
+class RollbackIT extends OneNodeFixture {
   private static final ServiceEntry GOOD = service("web", "busybox").replicas(2);
-  private static final ServiceEntry BAD =
-      GOOD.running("echo bad config; exit 3").with("deploy.update_config.monitor", "1m");
-
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
+  private static final ServiceEntry BAD = GOOD.crashingWith("echo bad config; exit 3");
 
   RollbackIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

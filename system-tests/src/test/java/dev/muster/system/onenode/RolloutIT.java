@@ -10,16 +10,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Gate;
-import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.RegistryFront.Behaviour;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -31,21 +28,11 @@ import org.junit.jupiter.api.Test;
 
 /** Updates that go well, in the order that was asked for. */
 @SystemTest
-class RolloutIT {
+class RolloutIT extends OneNodeFixture {
   private static final ServiceEntry WEB = service("web", "busybox");
 
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
-
   RolloutIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

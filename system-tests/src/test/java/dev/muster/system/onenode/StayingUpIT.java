@@ -11,14 +11,11 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Gate;
-import dev.muster.lab.Host;
 import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -30,19 +27,10 @@ import org.junit.jupiter.api.Test;
 
 /** Crashes of containers, of Muster and of the engine. */
 @SystemTest
-class StayingUpIT {
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
+class StayingUpIT extends OneNodeFixture {
 
   StayingUpIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

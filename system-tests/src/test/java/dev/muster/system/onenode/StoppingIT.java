@@ -8,14 +8,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
-import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -28,22 +25,12 @@ import org.junit.jupiter.api.Test;
 
 /** Gone means gone. */
 @SystemTest
-class StoppingIT {
+class StoppingIT extends OneNodeFixture {
   private static final ServiceEntry STUBBORN =
       service("web", "busybox").running(Image.SERVE_STUBBORNLY);
 
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
-
   StoppingIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

@@ -5,13 +5,10 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Engine;
-import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Load;
 import dev.muster.lab.Load.Reply;
-import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.time.Instant;
@@ -22,7 +19,7 @@ import org.junit.jupiter.api.Test;
 
 /** Changes that users of the service must not notice. */
 @SystemTest
-class UnderLoadIT {
+class UnderLoadIT extends OneNodeFixture {
   /** It dies at its stop signal. The path picks which header comes before a very long one. */
   private static final String KEEP_ALIVE_SERVER =
       """
@@ -42,18 +39,8 @@ class UnderLoadIT {
       done
       """;
 
-  private final Lab lab;
-  private final Cluster cluster;
-  private final Host host;
-  private final Engine engine;
-  private final Rest rest;
-
   UnderLoadIT(Lab lab, Cluster cluster) {
-    this.lab = lab;
-    this.cluster = cluster;
-    host = cluster.host();
-    engine = cluster.engine();
-    rest = cluster.rest();
+    super(lab, cluster);
   }
 
   @Test

@@ -13,7 +13,6 @@ import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Load;
-import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -26,7 +25,7 @@ import org.junit.jupiter.api.Test;
 
 /** What the link between hosts shows, and who gets in. */
 @SystemTest
-class EncryptionIT {
+class EncryptionIT extends ThreeNodeFixture {
   private static final String MARKER = "for-the-tasks-eyes-only";
   private static final String OWN_KEY = "wg show all public-key | cut -f 2";
   private static final String PEERS_KEYS = "wg show all peers";
@@ -36,18 +35,8 @@ class EncryptionIT {
   private static final String ASKS_FOR_ENCRYPTION =
       "{'networks': {'default': {'driver_opts': {'encrypted': ''}}}}";
 
-  private final Lab lab;
-  private final Fleet fleet;
-  private final Cluster manager;
-  private final Cluster worker;
-  private final Rest rest;
-
   EncryptionIT(Lab lab, Fleet fleet) {
-    this.lab = lab;
-    this.fleet = fleet;
-    manager = fleet.manager();
-    worker = fleet.kernelWorker();
-    rest = fleet.rest();
+    super(lab, fleet);
   }
 
   @Test

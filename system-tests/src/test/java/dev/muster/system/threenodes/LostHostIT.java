@@ -9,13 +9,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Task;
-import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -24,19 +22,10 @@ import org.junit.jupiter.api.Test;
 
 /** Hosts that are cut off, return and reboot. */
 @SystemTest
-class LostHostIT {
-  private final Lab lab;
-  private final Fleet fleet;
-  private final Cluster manager;
-  private final Cluster worker;
-  private final Rest rest;
+class LostHostIT extends ThreeNodeFixture {
 
   LostHostIT(Lab lab, Fleet fleet) {
-    this.lab = lab;
-    this.fleet = fleet;
-    manager = fleet.manager();
-    worker = fleet.kernelWorker();
-    rest = fleet.rest();
+    super(lab, fleet);
   }
 
   @Test

@@ -95,7 +95,7 @@ class PlacementIT {
                 .replicas(3)
                 .with("environment.NODE", "{{.Node.Hostname}}")
                 .running(broken + Image.SERVE)
-                .with("deploy.update_config.monitor", "1s"));
+                .with("deploy.update_config.monitor", "5s"));
 
     assertThat(fleet.running("unlucky_web.")).hasSize(3).doesNotContain(worker);
   }
