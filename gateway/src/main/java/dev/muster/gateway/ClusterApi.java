@@ -54,7 +54,6 @@ import dev.muster.api.v1.ListWebhooksRequest;
 import dev.muster.api.v1.MoveVolumesRequest;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSettings;
-import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.Overview;
 import dev.muster.api.v1.PauseScheduleRequest;
 import dev.muster.api.v1.PromoteRequest;
@@ -119,6 +118,7 @@ import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.StopAndStart;
 import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.query.ClusterWarnings;
 import dev.muster.model.query.NodeQueries;
 import dev.muster.model.query.OverviewQueries;
 import dev.muster.model.query.QueryTarget;
@@ -136,8 +136,6 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.WorkerExecutor;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 
@@ -412,20 +410,16 @@ final class ClusterApi implements Api {
   }
 
   private Cluster cluster() {
-    return queries.cluster().toBuilder().addAllWarnings(warnings()).build();
+    return queries.cluster().toBuilder()
+        .addAllWarnings(ClusterWarnings.of(view, Instant.now()))
+        .build();
   }
 
   private Overview overview(ClusterQueries visible) {
-    return new OverviewQueries(visible).overview(Instant.now()).addAllWarnings(warnings()).build();
-  }
-
-  private List<String> warnings() {
-    List<String> warnings = new ArrayList<>(NodeAdmission.warnings(view));
-    BackupSchedules.find(view, Instant.now())
-        .flatMap(BackupSchedules::warning)
-        .ifPresent(warnings::add);
-    warnings.addAll(Webhooks.warnings(view));
-    return warnings;
+    return new OverviewQueries(visible)
+        .overview(Instant.now())
+        .addAllWarnings(ClusterWarnings.of(view, Instant.now()))
+        .build();
   }
 
   private Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
@@ -456,17 +450,8 @@ final class ClusterApi implements Api {
   }
 
   private Future<Network> createNetwork(CertificateIdentity caller, CreateNetworkRequest request) {
-    NetworkSpec spec =
-        NetworkSpec.newBuilder()
-            .setName(request.getName())
-            .setSubnet(request.getSubnet())
-            .setInternal(request.getInternal())
-            .setAttachable(request.getAttachable())
-            .setMtu(request.getMtu())
-            .putAllLabels(request.getLabelsMap())
-            .build();
     return commits
-        .submit(caller.name(), proposal -> NetworkChanges.create(proposal, context, spec))
+        .submit(caller.name(), proposal -> NetworkChanges.create(proposal, context, request))
         .map(network -> ApiNodeAndNetworkMapper.of(view, network));
   }
 

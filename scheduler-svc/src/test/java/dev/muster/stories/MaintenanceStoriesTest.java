@@ -4,12 +4,10 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_REACHABLE;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNREACHABLE;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
-import static dev.muster.api.v1.Outcome.OUTCOME_TIMED_OUT;
 import static dev.muster.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.stories.ModelCluster.done;
@@ -17,20 +15,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.v1.AbandonSlotRequest;
-import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.api.v1.EndMaintenanceRequest;
-import dev.muster.api.v1.Event;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.ManagerState;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Progress;
-import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceProgress;
-import dev.muster.api.v1.StartMaintenanceRequest;
 import dev.muster.model.access.CallerScope;
-import dev.muster.model.command.MaintenanceChanges;
-import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.restore.RestoreReconciler;
 import dev.muster.model.run.OneOffRuns;
@@ -42,42 +33,11 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.store.v1.NodeFacts;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 /** Emptying a node for a reboot, and bringing its tasks back. */
-class MaintenanceStoriesTest {
-  private static final String DB = "shop_db";
-  private static final String WORKER = "shop_worker";
-  private static final String WEB = "shop_web";
-  private static final String LOGS = "shop_logs";
-  private static final String SHOP =
-      """
-      services:
-        db: {image: 'app:%s', volumes: ['data:/data']}
-        worker:
-          image: app:v1
-          depends_on: {db: {condition: service_healthy}}
-          deploy: {placement: {constraints: [node.hostname==node1]}}
-        web: {image: 'app:v1', depends_on: [db], deploy: {replicas: 3}}
-        logs: {image: 'app:v1', deploy: {mode: global}}
-      volumes: {data: {}}
-      """;
-
-  private static final String PAIR =
-      """
-      services:
-        vpn: {image: 'app:v1'}
-        app:
-          image: app:v1
-          network_mode: service:vpn
-          deploy: {resources: {reservations: {memory: %s}}}
-      """;
-
-  private ModelCluster cluster = new ModelCluster(1, 3);
-  private ModelNode node = cluster.nodes.get(0);
-
+class MaintenanceStoriesTest extends MaintenanceFixture {
   @Test
   void whatCanMoveMovesAndTheRestStopsInOrderUntilTheReboot() {
     deployShop();
@@ -172,83 +132,6 @@ class MaintenanceStoriesTest {
   }
 
   @Test
-  void aPartnerStaysWithAFollowerThatCannotMove() {
-    deploy(
-        """
-        services:
-          vpn: {image: 'app:v1'}
-          db: {image: 'app:v1', network_mode: 'service:vpn', volumes: ['data:/data']}
-        volumes: {data: {}}
-        """);
-    node = cluster.nodeOf(DB);
-
-    done(cluster.await(start()));
-    assertThat(cluster.containers()).isEmpty();
-
-    done(cluster.await(end()));
-    assertThat(node.containers()).hasSize(2);
-  }
-
-  @Test
-  void aPartnerStaysWithAFollowerThatHasRoomNowhereElse() {
-    deployPair(2, 2);
-
-    done(cluster.await(start()));
-    assertThat(cluster.places("shop_vpn")).isEmpty();
-    assertThat(causes("shop_vpn")).containsOnly(CAUSE_MAINTENANCE);
-    cluster.cutOff(node);
-    cluster.pass(Duration.ofMinutes(5));
-    boot("second");
-    cluster.pass(Duration.ofSeconds(20));
-
-    assertThat(cluster.places("shop_vpn")).containsExactly("node1");
-    assertThat(cluster.places("shop_app")).containsExactly("node1");
-  }
-
-  @Test
-  void aPartnerComesBackAlthoughItsFollowerNeverHadRoom() {
-    cluster = new ModelCluster(1, 1);
-    node = cluster.nodes.get(0);
-    cluster.await(cluster.deploy("shop", PAIR.formatted("900G")));
-    assertThat(cluster.places("shop_vpn")).containsExactly("node1");
-
-    done(cluster.await(start()));
-    boot("second");
-    cluster.pass(Duration.ofSeconds(20));
-
-    assertThat(cluster.places("shop_vpn")).containsExactly("node1");
-  }
-
-  @Test
-  void aPartnerMovesToWhereItsFollowerHasRoom() {
-    deployPair(2, 4);
-
-    done(cluster.await(start()));
-    cluster.pass(Duration.ofSeconds(20));
-
-    assertThat(cluster.places("shop_vpn")).containsExactly("node3");
-    assertThat(cluster.places("shop_app")).containsExactly("node3");
-  }
-
-  @Test
-  void ofTwoPairsThatWantTheSameRoomOneWaitsForTheNode() {
-    cluster = new ModelCluster(1, 1);
-    node = cluster.nodes.get(0);
-    for (String stack : List.of("a", "b"))
-      done(cluster.await(cluster.deploy(stack, PAIR.formatted("2G"))));
-    ModelNode other = cluster.join(facts -> facts.getCapacityBuilder().setMemoryBytes(3L << 30));
-
-    done(cluster.await(start()));
-    cluster.pass(Duration.ofSeconds(20));
-    assertThat(other.containers()).hasSize(2);
-    boot("second");
-    cluster.pass(Duration.ofSeconds(20));
-
-    assertThat(node.containers()).hasSize(2);
-    assertThat(other.containers()).hasSize(2);
-  }
-
-  @Test
   void theOnlyNodeStopsEverythingAndGetsItAllBack() {
     cluster = new ModelCluster(1, 1);
     node = cluster.nodes.get(0);
@@ -293,37 +176,6 @@ class MaintenanceStoriesTest {
   }
 
   @Test
-  void aDeployMeanwhileWaitsAndGoesLiveAfterwards() {
-    deployShop();
-    done(cluster.await(start()));
-    cluster.cutOff(node);
-
-    ChangeResponse deploy = cluster.deploy("shop", SHOP.formatted("v2"));
-    Progress waited = cluster.await(deploy);
-    assertThat(waited.getOutcome()).isEqualTo(OUTCOME_TIMED_OUT);
-    assertThat(waited.getMessage()).contains("node in maintenance: it waits for node1");
-
-    boot("second");
-    done(cluster.await(deploy));
-    assertThat(onNode(DB)).map(it -> it.template.getTask().getImage()).containsExactly("app:v2");
-  }
-
-  @Test
-  void aDeployThatFailsMeanwhileDoesNotGoLiveAtTheReboot() {
-    String db =
-        "{services: {db: {image: 'app:%s', volumes: ['data:/data'], deploy: {replicas: 3}}}, volumes: {data: {}}}";
-    deploy(db.formatted("v1"));
-    done(cluster.await(start()));
-    assertThat(cluster.await(cluster.deploy("shop", db.formatted("crash"))).getOutcome())
-        .isEqualTo(OUTCOME_FAILED);
-
-    boot("second");
-    cluster.pass(Duration.ofSeconds(20));
-
-    assertThat(onNode(DB)).map(it -> it.template.getTask().getImage()).containsExactly("app:v1");
-  }
-
-  @Test
   void aServiceThatNoNodeSuitsStillFails() {
     done(cluster.await(start()));
     String greedy =
@@ -344,29 +196,6 @@ class MaintenanceStoriesTest {
 
     var abandon = AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build();
     done(cluster.await(cluster.change(changes -> changes.abandon(abandon))));
-  }
-
-  @Test
-  void aRolloutThatIsUnderWayDoesNotHoldItUp() {
-    deployShop();
-    ChangeResponse deploy = cluster.deploy("shop", SHOP.formatted("v2"));
-    cluster.tick();
-
-    done(cluster.await(start()));
-    boot("second");
-
-    done(cluster.await(deploy));
-  }
-
-  @Test
-  void aPausedUpdateIsRefusedSinceItsFailedRevisionWouldComeBack() {
-    String web = "services: {web: {image: 'app:%s', deploy: {replicas: 3}}}";
-    deploy(web.formatted("v1"));
-    assertThat(cluster.await(cluster.deploy("shop", web.formatted("crash"))).getOutcome())
-        .isEqualTo(OUTCOME_FAILED);
-    node = cluster.nodes.get(2);
-
-    assertThatThrownBy(this::start).hasMessageContaining("the last update of shop_web is paused");
   }
 
   @Test
@@ -491,87 +320,10 @@ class MaintenanceStoriesTest {
     assertThat(proposal.get(RecordKind.NODE, node.id).hasMaintenance()).isFalse();
   }
 
-  private void requireOrder() {
-    ModelInvariants.always(cluster);
-    if (onNode(DB).stream().noneMatch(task -> task.status.getState() == TASK_STATE_RUNNING)) {
-      assertThat(onNode(WORKER)).isEmpty();
-      assertThat(onNode(WEB)).isEmpty();
-    }
-  }
-
-  private void deployShop() {
-    node.volumes.add("shop_data");
-    deploy(SHOP.formatted("v1"));
-    assertThat(cluster.places(DB)).containsExactly("node1");
-  }
-
-  /** Puts a pair that needs 3 GiB on the first node, and adds a node of each size. */
-  private void deployPair(long... gibibytes) {
-    cluster = new ModelCluster(1, 1);
-    node = cluster.nodes.get(0);
-    deploy(PAIR.formatted("3G"));
-    for (long size : gibibytes)
-      cluster.join(facts -> facts.getCapacityBuilder().setMemoryBytes(size << 30));
-  }
-
-  private void deploy(String yaml) {
-    done(cluster.await(cluster.deploy("shop", yaml)));
-  }
-
-  private StartMaintenanceRequest.Builder request() {
-    return StartMaintenanceRequest.newBuilder().setNode(node.id);
-  }
-
-  private ChangeResponse start() {
-    return start(request());
-  }
-
-  private ChangeResponse start(StartMaintenanceRequest.Builder request) {
-    return cluster.commit(proposal -> MaintenanceChanges.start(proposal, request.build()));
-  }
-
-  private ChangeResponse end() {
-    var request = EndMaintenanceRequest.newBuilder().setNode(node.id).build();
-    return cluster.commit(proposal -> MaintenanceChanges.end(proposal, request));
-  }
-
-  private void boot(String id) {
-    cluster.reconnect(node);
-    NodeFacts facts = cluster.view.node(node.id).orElseThrow().facts();
-    cluster.edit(
-        proposal ->
-            NodeContactChanges.facts(proposal, node.id, facts.toBuilder().setBootId(id).build()));
-  }
-
   private void managers(ManagerState... states) {
     for (int i = 0; i < states.length; i++) {
       var manager = ManagerRecord.newBuilder().setNodeId("node" + (i + 1)).setState(states[i]);
       cluster.edit(proposal -> proposal.put(RecordKind.MANAGER, manager.build()));
     }
-  }
-
-  private List<ModelTask> onNode(String service) {
-    return node.containers().stream()
-        .filter(task -> task.template.getService().equals(service))
-        .toList();
-  }
-
-  private List<String> nodeEvents() {
-    return cluster.ledger.log.stream()
-        .flatMap(batch -> batch.getEventsList().stream())
-        .filter(event -> event.getKind() == EVENT_KIND_NODE && event.getNode().equals(node.id))
-        .map(Event::getAction)
-        .toList();
-  }
-
-  private List<Cause> causes(String target) {
-    return new ClusterQueries(cluster.view)
-        .problems(target, cluster.now).getProblemsList().stream()
-            .map(found -> found.getProblem().getCause())
-            .toList();
-  }
-
-  private Service shown(String service) {
-    return new ClusterQueries(cluster.view).inspect(service).getService();
   }
 }

@@ -9,6 +9,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Iterables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.CreateNetworkRequest;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
@@ -44,6 +45,20 @@ public final class NetworkChanges {
     this.proposal = proposal;
     this.view = proposal.view();
     this.context = context;
+  }
+
+  public static NetworkRecord create(
+      Proposal proposal, ChangeContext context, CreateNetworkRequest request) {
+    NetworkSpec spec =
+        NetworkSpec.newBuilder()
+            .setName(request.getName())
+            .setSubnet(request.getSubnet())
+            .setInternal(request.getInternal())
+            .setAttachable(request.getAttachable())
+            .setMtu(request.getMtu())
+            .putAllLabels(request.getLabelsMap())
+            .build();
+    return create(proposal, context, spec);
   }
 
   /** Creates a network that no stack owns. Repeating the request changes nothing. */

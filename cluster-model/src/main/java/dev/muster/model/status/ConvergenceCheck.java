@@ -1,26 +1,16 @@
 package dev.muster.model.status;
 
-import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
-import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
-import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
-import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
-import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
-import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
-import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
-import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PULLING;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Streams;
-import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Port;
-import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.change.Canary;
 import dev.muster.model.change.DependencyGate;
@@ -64,6 +54,7 @@ final class ConvergenceCheck {
   private final RemovalCompletionCheck cleanup;
   private final ServiceProblems problems;
   private final TaskFailureCheck health;
+  private final BlockedConditions blocked;
   private final RolloutRecord rollout;
   private final Optional<Canary> canary;
   // The slots that the change must fill. A canary holds the others back.
@@ -90,6 +81,7 @@ final class ConvergenceCheck {
     cleanup = new RemovalCompletionCheck(view, service.name());
     problems = new ServiceProblems(view, service);
     health = new TaskFailureCheck(service);
+    blocked = new BlockedConditions(view, service, anyRevision, now);
     rollout = service.rollout(view).orElse(RolloutRecord.getDefaultInstance());
     canary = Canary.of(view, service, rollout);
     awaitedSlots =
@@ -229,7 +221,7 @@ final class ConvergenceCheck {
     return problems
         .globalPlacementProblem()
         .map(ServiceProblem::getProblem)
-        .map(found -> unplacedReason(found.getCause()).with(CauseMessages.describe(found)));
+        .map(found -> blocked.unplacedReason(found.getCause()).with(CauseMessages.describe(found)));
   }
 
   /**
@@ -238,74 +230,13 @@ final class ConvergenceCheck {
    */
   Optional<ServiceCondition> checkBlocked(List<TaskView> awaited) {
     return awaited.stream()
-        .flatMap(task -> problems.blocker(task).map(problem -> blocked(task, problem)).stream())
+        .flatMap(task -> problems.blocker(task).map(problem -> blocked.of(task, problem)).stream())
         .max(comparing(ServiceCondition::state))
         .map(
             worst ->
                 worst.state() == State.UNKNOWN
                     ? cleanup.checkStopping(leaving).orElse(worst)
                     : worst);
-  }
-
-  private ServiceCondition blocked(TaskView task, Problem problem) {
-    Reason reason = blockedReason(task, problem);
-    String image = service.spec().getTemplate().getImage();
-    String subject =
-        switch (reason) {
-          case AWAITING_DEPENDENCY -> "";
-          case AWAITING_IMAGE -> "waiting for " + image + ": ";
-          case PULL_FAILED -> "cannot pull " + image + ": ";
-          default ->
-              service.name() + "." + task.slot() + (task.placed() ? "." + task.id() : "") + ": ";
-        };
-    return reason.with(subject + CauseMessages.describe(problem));
-  }
-
-  private Reason blockedReason(TaskView task, Problem problem) {
-    Cause cause = problem.getCause();
-    // A guarded rollout judges its tasks itself, and may yet roll back.
-    boolean guarded = !anyRevision && service.inGuardedRollout(view);
-    if (CauseMessages.isPullFailure(cause)) {
-      boolean rollsBack = !anyRevision && service.mayRollBack(view);
-      return problem.getGivenUp() && !rollsBack ? Reason.PULL_FAILED : Reason.AWAITING_IMAGE;
-    }
-    if (cause == CAUSE_DEPENDENCY) return Reason.AWAITING_DEPENDENCY;
-    // If only the task still shows the cancellation, a deploy has just lifted it.
-    if (cause == CAUSE_CANCELLED)
-      return service.current().getCancellation().isEmpty() ? Reason.SCHEDULING : Reason.CANCELLED;
-    if (CauseMessages.isPlacementFailure(cause)) {
-      boolean mayResolve =
-          !reached(task.createTime().plus(FailureThresholds.GRACE_PERIOD))
-              || (cause == CAUSE_NO_ADDRESS && anyTaskLeaves());
-      return mayResolve ? Reason.SCHEDULING : unplacedReason(cause);
-    }
-    Optional<NodeView> node = view.node(task.nodeId());
-    if (cause == CAUSE_NODE_DOWN)
-      return node.filter(found -> !found.unreachable()).isPresent()
-          ? Reason.AWAITING_AGENT
-          : Reason.NODE_SILENT;
-    if (node.filter(NodeView::ready).isEmpty()) return Reason.AWAITING_NODE;
-    if (guarded) return Reason.RETRYING;
-    if (CauseMessages.isPortFailure(cause)) return Reason.PORT_UNAVAILABLE;
-    if (task.state() == TASK_STATE_FAILED || cause == CAUSE_START_FAILED) return Reason.TASK_FAILED;
-    if (task.record().getHeldBy() == CAUSE_HOOK_FAILED) return Reason.TASK_FAILED;
-    return health.keepsCrashing(task, problem) ? Reason.CRASH_LOOP : Reason.RETRYING;
-  }
-
-  /** With no node that fits, waiting only helps if some node may soon become ready. */
-  private Reason unplacedReason(Cause cause) {
-    if (cause == CAUSE_MAINTENANCE) return Reason.AWAITING_NODE;
-    boolean noMoreNodesExpected =
-        view.nodes().stream().anyMatch(NodeView::ready)
-            && view.nodes().stream().allMatch(node -> node.ready() || node.lost());
-    return noMoreNodesExpected ? Reason.UNSCHEDULABLE : Reason.AWAITING_NODE;
-  }
-
-  private boolean anyTaskLeaves() {
-    return view.nodes().stream()
-        .filter(NodeView::ready)
-        .flatMap(node -> view.tasksOn(node.id()).stream())
-        .anyMatch(TaskView::leaving);
   }
 
   private Optional<ServiceCondition> checkPulling() {

@@ -6,40 +6,24 @@ import static dev.muster.api.v1.Cause.CAUSE_MAINTENANCE;
 import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.Cause.CAUSE_VOLUME_BUSY;
-import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
-import static dev.muster.rules.AgentProtocol.Feature.ALLOWED_SOURCES;
-import static dev.muster.rules.AgentProtocol.Feature.CHECKED_MOUNTS;
-import static dev.muster.rules.AgentProtocol.Feature.SHIPPED_IMAGES;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Cause;
-import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.model.placement.DataClaims;
-import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.placement.VolumeConflicts;
-import dev.muster.model.spec.HookImages;
-import dev.muster.model.spec.NewAgentFeatures;
-import dev.muster.model.spec.PinnedImages;
-import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
-import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.volume.VolumeGuard;
 import dev.muster.model.volume.VolumesView;
-import dev.muster.rules.AgentProtocol;
-import dev.muster.rules.CpuAndMemoryFormat;
-import dev.muster.rules.FolderConfigRules;
-import dev.muster.rules.VolumeSubpaths;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -52,7 +36,6 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Chooses nodes for one service's tasks: filters out those that do not fit, and ranks the rest. */
 final class NodeSelector {
@@ -70,6 +53,7 @@ final class NodeSelector {
   private final NodeFilter filter;
   private final VolumeConflicts volumes;
   private final VolumeGuard volumeGuard;
+  private final NodeRequirements requirements;
   private final Map<String, Optional<String>> serviceRejections = new HashMap<>();
 
   NodeSelector(
@@ -90,6 +74,7 @@ final class NodeSelector {
     filter = new NodeFilter(service);
     volumes = new VolumeConflicts(service);
     volumeGuard = new VolumeGuard(proposal, service);
+    requirements = new NodeRequirements(proposal, service, volumeGuard);
   }
 
   /** The best node that fits. Has no side effects. */
@@ -179,7 +164,7 @@ final class NodeSelector {
             .filter(node -> node.inMaintenance() && filter.allows(node.record()))
             .filter(node -> affinity.rejectionReason(node.id()).isEmpty())
             .filter(node -> capacity.rejectionReason(node, task).isEmpty())
-            .filter(this::suitsAfterMaintenance)
+            .filter(requirements::suitsAfterMaintenance)
             .filter(node -> volumeConflict(node, slot).isEmpty())
             .map(NodeView::name)
             .collect(joining(" or "));
@@ -262,7 +247,7 @@ final class NodeSelector {
     return (returns
             ? serviceRejectionReason(node)
             : serviceRejections.computeIfAbsent(node.id(), id -> serviceRejectionReason(node)))
-        .or(() -> task.hasRun() ? cannotTakeRuns(node) : cannotRunHookImage(node))
+        .or(() -> requirements.unmetNeedOf(task, node))
         .or(() -> paused ? Optional.of("it is paused") : Optional.empty())
         .or(() -> beingLeft ? Optional.of("the task is moving off it") : Optional.empty())
         .or(() -> colocation.rejectionReason(node.id(), slot.number()))
@@ -279,49 +264,7 @@ final class NodeSelector {
     Optional<String> filtered = filter.rejectionReason(node.record());
     if (filtered.isPresent()) return filtered;
     if (node.inMaintenance()) return Optional.of(NodeMaintenance.REJECTION);
-    return node.ready() ? unmetNeed(node) : Optional.of(node.notReadyReason());
-  }
-
-  /** An offline node may have no report to judge by, but it suited the tasks that it had. */
-  private boolean suitsAfterMaintenance(NodeView node) {
-    return unmetNeed(node).isEmpty()
-        || (node.report() == null
-            && node.record().getMaintenanceTasksList().stream()
-                .anyMatch(task -> task.getService().equals(service.name())));
-  }
-
-  /** What the service needs and the node lacks, apart from room. */
-  private Optional<String> unmetNeed(NodeView node) {
-    List<String> holders = service.current().getImageHoldersList();
-    if (!holders.isEmpty() && !holders.contains(node.id()))
-      return Optional.of("it lacks the image, which no registry gives out");
-    PinnedImage pin = service.current().getImage();
-    if (node.lacks(SHIPPED_IMAGES) && (PinnedImages.isShipped(pin) || pin.getLocalOnly()))
-      return Optional.of("its agent must be upgraded to run an image without a registry");
-    return outdatedAgent(node)
-        .or(() -> outdatedEngine(node))
-        .or(() -> cannotRestrictPorts(node))
-        .or(() -> missingExternals(node))
-        .or(() -> tooFewCpus(node));
-  }
-
-  private Optional<String> cannotRunHookImage(NodeView node) {
-    return HookImages.rejectionReason(
-        service.current(), node.record(), step -> step.getPerReplica() || !haveStepsFinished());
-  }
-
-  /** Whether no new replica will have to run the steps that the service needs once. */
-  private boolean haveStepsFinished() {
-    return proposal
-        .find(RecordKind.ROLLOUT, service.name())
-        .filter(
-            rollout ->
-                rollout.getPreStart().getFinishedTemplatesList().contains(service.template()))
-        .filter(
-            rollout ->
-                rollout.getTemplate() != service.template()
-                    || PreStartTracker.isFinished(service, rollout.getPreStart()))
-        .isPresent();
+    return node.ready() ? requirements.unmetNeed(node) : Optional.of(node.notReadyReason());
   }
 
   private Optional<String> volumeConflict(NodeView node, Slot slot) {
@@ -331,71 +274,5 @@ final class NodeSelector {
             conflict ->
                 "its volume %s %s (give the volume a new name, or remove it there)"
                     .formatted(conflict.volume(), conflict.difference()));
-  }
-
-  /**
-   * An outdated agent would delete unnamed volumes, mount a folder as a file, create an empty
-   * folder, or ignore a setting that it does not know.
-   */
-  private Optional<String> outdatedAgent(NodeView node) {
-    if (node.lacks(AgentProtocol.Feature.SUBPATHS_TEMPLATES_AND_PARTNERS)
-        && NewAgentFeatures.usedBy(service.current()).isPresent())
-      return Optional.of("its agent must be upgraded first");
-    if (!node.lacks(CHECKED_MOUNTS) || service.current().getTemplateSince() == 0)
-      return Optional.empty();
-    boolean needsMore =
-        service.record().getHostPathsCount() > 0
-            || service.current().getContentsMap().values().stream()
-                .anyMatch(content -> content.endsWith(FolderConfigRules.CONTENT_SUFFIX))
-            || service.spec().getTemplate().getMountsList().stream()
-                .anyMatch(
-                    mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());
-    return needsMore ? Optional.of("its agent must be upgraded first") : Optional.empty();
-  }
-
-  private static Optional<String> cannotTakeRuns(NodeView node) {
-    return node.lacks(AgentProtocol.Feature.RUNS)
-        ? Optional.of("its agent must be upgraded first")
-        : Optional.empty();
-  }
-
-  private Optional<String> outdatedEngine(NodeView node) {
-    return VolumeSubpaths.usedBy(service.spec().getTemplate())
-            && !VolumeSubpaths.supportedBy(node.facts().getEngineVersion())
-        ? Optional.of("a volume's subpath needs Docker " + VolumeSubpaths.FIRST_ENGINE)
-        : Optional.empty();
-  }
-
-  private Optional<String> cannotRestrictPorts(NodeView node) {
-    if (node.lacks(ALLOWED_SOURCES) && PortSources.restricts(service.spec()))
-      return Optional.of("its agent must be upgraded to restrict a port's sources");
-    return !node.facts().getNetworkObstacle().isEmpty()
-            && PortSources.restrictsHostPort(service.spec())
-        ? Optional.of("it cannot restrict the sources of a port in host mode")
-        : Optional.empty();
-  }
-
-  private Optional<String> missingExternals(NodeView node) {
-    Stream<String> volumes =
-        TaskTemplates.externalVolumes(service.spec().getTemplate()).stream()
-            .filter(name -> !node.status().getVolumesList().contains(name))
-            .filter(name -> !volumeGuard.isArriving(name, node))
-            .map("the external volume %s does not exist there"::formatted);
-    Stream<String> networks =
-        service.networks().stream()
-            .filter(name -> !NetworkMembership.exists(proposal, name))
-            .filter(name -> !node.status().getForeignNetworksList().contains(name))
-            .map(
-                "the external network %s does not exist there, and `muster network create` has not made it"
-                    ::formatted);
-    return Stream.concat(volumes, networks).reduce((one, other) -> one + ", and " + other);
-  }
-
-  /** The engine rejects a CPU limit that is above the node's CPU count. */
-  private Optional<String> tooFewCpus(NodeView node) {
-    long limit = service.spec().getTemplate().getLimits().getNanoCpus();
-    return limit > node.facts().getCapacity().getNanoCpus()
-        ? Optional.of("it has less than the limit of " + CpuAndMemoryFormat.cpus(limit))
-        : Optional.empty();
   }
 }
