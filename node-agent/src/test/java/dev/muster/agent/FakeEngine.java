@@ -166,6 +166,7 @@ final class FakeEngine implements ContainerEngine {
                 networks.stream().map(name -> new ListedNetwork(name, name)).toList(),
                 Map.of(),
                 List.of(),
+                List.of(),
                 List.of()));
   }
 

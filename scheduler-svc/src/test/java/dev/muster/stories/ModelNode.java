@@ -1,5 +1,6 @@
 package dev.muster.stories;
 
+import dev.muster.store.v1.VolumeTombstone;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
 import static java.util.stream.Collectors.toMap;
@@ -33,6 +34,7 @@ final class ModelNode {
   final Map<String, ModelTask> tasks = new TreeMap<>();
   final Set<Stray> strays = new LinkedHashSet<>();
   final Set<String> volumes = new TreeSet<>();
+  final List<VolumeTombstone> tombstones = new ArrayList<>();
   final Map<String, VolumeDriver> volumeDrivers = new TreeMap<>();
   Assignments assignments = Assignments.getDefaultInstance();
   Instant connectTime = Instant.EPOCH;
@@ -106,7 +108,7 @@ final class ModelNode {
             .setNodeId(id)
             .setConnectTime(ProtoTimes.timestamp(connectTime))
             .addAllStrays(strays);
-    status.addAllVolumes(volumes).putAllVolumeDrivers(volumeDrivers);
+    status.addAllVolumes(volumes).putAllVolumeDrivers(volumeDrivers).addAllTombstones(tombstones);
     status.getAttachmentsBuilder().addAllAttachments(attachments);
     status.setEngineDiskPercent(diskPercent).setHomeDiskPercent(diskPercent);
     engineProblem.ifPresent(status::setEngineProblem);

@@ -1,5 +1,8 @@
 package dev.muster.stories;
 
+import dev.muster.model.view.NodeView;
+import dev.muster.rules.TombstoneLabel;
+import dev.muster.model.volume.VolumeTombstones;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -98,6 +101,7 @@ final class ModelVolumeMover {
           VolumeLocks.sweep(proposal, Set.of());
           VolumeMoveReconciler.decide(proposal);
         });
+    cluster.nodes.forEach(this::discardTombstones);
   }
 
   private void work(VolumeMove move) {
@@ -113,6 +117,7 @@ final class ModelVolumeMover {
         node.volumes.addAll(move.getVolumesList());
     }
     boolean fails = failing.remove(move.getStage());
+    if (move.getStage() == VOLUME_MOVE_STAGE_INSTALLING && !fails) leaveTombstone(move);
     var outcome =
         fails
             ? VolumeMoveReconciler.StepOutcome.FAILED
@@ -121,6 +126,20 @@ final class ModelVolumeMover {
         proposal ->
             VolumeMoveReconciler.recordStep(
                 proposal, move, outcome, fails ? "its disk is full" : ""));
+  }
+
+  void leaveTombstone(VolumeMove move) {
+    cluster.nodes.stream()
+        .filter(node -> node.id.equals(move.getSourceId()))
+        .forEach(node -> node.tombstones.add(VolumeTombstones.of(cluster.view, move)));
+  }
+
+  private void discardTombstones(ModelNode node) {
+    List<String> obsolete =
+        cluster.view.node(node.id).filter(NodeView::ready).stream()
+            .flatMap(found -> new VolumeTombstones(cluster.view, found).obsolete().stream())
+            .toList();
+    node.tombstones.removeIf(tombstone -> obsolete.contains(TombstoneLabel.volumeName(tombstone)));
   }
 
   private ChangeResponse plan(Function<VolumeMovePlanner, ChangeResponse> command) {

@@ -1,5 +1,7 @@
 package dev.muster.stories;
 
+import dev.muster.model.view.RecordKind;
+import dev.muster.protocol.v1.Assignments;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static dev.muster.api.v1.VolumeState.VOLUME_STATE_KEPT;
@@ -30,6 +32,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A backup is taken, a slot's data is moved, and then the backup is restored. */
 class MoveAndRestoreStoriesTest {
   private static final String DB = "shop_db";
+  private static final String FILE =
+      "{services: {db: {image: app, volumes: ['%s']%s}}, volumes: {data: {}}}";
 
   private final ModelCluster cluster = new ModelCluster(1, 3);
   private final ModelVolumeMover mover = new ModelVolumeMover(cluster);
@@ -167,6 +171,109 @@ class MoveAndRestoreStoriesTest {
     assertThat(cluster.places(DB)).containsExactly(home.id);
   }
 
+  @ParameterizedTest
+  @CsvSource({"data:/data, true", "data:/data, false", "/data, true", "/data, false"})
+  void aSourceThatNeverHeardOfTheCommitOrLostItsHomeDoesNotStartOnItsCopy(
+      String mount, boolean lostHome) {
+    deploy(mount, "");
+    int backup = cluster.ledger.log.size();
+    mover.move(DB, 1, target);
+    mover.runUntil(VOLUME_MOVE_STAGE_INSTALLING);
+    mover.step();
+    home.cutOff = true;
+    cluster.pass(Duration.ofSeconds(30));
+    assertThat(cluster.places(DB)).containsExactly(target.id);
+    stop();
+    if (lostHome) home.assignments = Assignments.getDefaultInstance();
+
+    restore(backup, home);
+    passAvoiding(home);
+    assertThat(why()).contains("is on node3", "muster abandon shop_db.1");
+
+    readmit(target);
+    passAvoiding(home);
+    assertThat(cluster.places(DB)).containsExactly(target.id);
+  }
+
+  @Test
+  void tombstonesAloneLeadThroughSeveralMovesAndStopAtNoneThatWasUndone() {
+    deploy("data:/data", "");
+    stop();
+    int backup = cluster.ledger.log.size();
+    for (ModelNode next : List.of(target, home, bystander, target)) {
+      move(next);
+      pass(5);
+    }
+    assertThat(cluster.nodes).map(node -> node.tombstones.size()).containsExactly(1, 1, 0);
+    cluster.nodes.forEach(node -> node.assignments = Assignments.getDefaultInstance());
+
+    restore(backup, bystander, target);
+    pass(5);
+    readmit(home);
+    cluster.commit(proposal -> StopAndStart.start(proposal, List.of(proposal.service(DB))));
+    passAvoiding(home, bystander);
+
+    assertThat(cluster.places(DB)).containsExactly(target.id);
+    assertThat(Stream.of(home, bystander).map(this::state)).containsOnly(VOLUME_STATE_STALE);
+  }
+
+  @Test
+  void aServiceThatTheBackupLacksIsNotDeployedOnItsStaleCopy() {
+    int backup = cluster.ledger.log.size();
+    deploy("data:/data", "");
+    move(target);
+    stop();
+    home.assignments = Assignments.getDefaultInstance();
+
+    restore(backup, home);
+    cluster.deploy("shop", FILE.formatted("data:/data", ""));
+    passAvoiding(home);
+
+    assertThat(why()).contains("is on node3");
+  }
+
+  @Test
+  void aTombstoneOfAFailedMoveIsGoneBeforeTheTaskRunsAgain() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    mover.move(DB, 1, target);
+    mover.runUntil(VOLUME_MOVE_STAGE_INSTALLING);
+    mover.leaveTombstone(mover.last());
+    cluster.tick();
+    mover.cancel(DB);
+
+    cluster.pass(Duration.ofSeconds(30));
+    assertThat(cluster.places(DB)).isEmpty();
+    assertThat(why()).contains("how the last move of shop_data from node1 ended");
+    pass(30);
+    assertThat(cluster.places(DB)).containsExactly(home.id);
+    stop();
+
+    restore(backup, home);
+    passAvoiding(target);
+    assertThat(cluster.places(DB)).containsExactly(home.id);
+  }
+
+  @Test
+  void aSlotWaitsIfTheTargetOfATombstoneLacksTheCopyUntilItIsAbandoned() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    mover.move(DB, 1, target);
+    mover.runUntil(VOLUME_MOVE_STAGE_INSTALLING);
+    mover.leaveTombstone(mover.last());
+
+    restore(backup, home, bystander, target);
+    passAvoiding(home, bystander, target);
+    assertThat(why()).contains("it lacks shop_data", "muster abandon shop_db.1");
+
+    cluster.change(
+        changes ->
+            changes.abandon(AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build()));
+    pass(30);
+    assertThat(cluster.places(DB)).containsExactly(home.id);
+    assertThat(home.tombstones).isEmpty();
+  }
+
   @Test
   void everyNodeIsToldOfAMoveAtOnce() {
     deploy("data:/data", "");
@@ -191,6 +298,11 @@ class MoveAndRestoreStoriesTest {
     cluster.tick();
     cluster.ledger.rewind(backup);
     cluster.edit(VolumeMoveReconciler::failAll);
+    cluster.edit(
+        proposal ->
+            proposal.put(
+                RecordKind.CLUSTER,
+                proposal.get(RecordKind.CLUSTER, "").toBuilder().setGeneration(1).build()));
     cluster.nodes.forEach(cluster::cutOff);
     Stream.of(up).forEach(this::readmit);
     cluster.scheduler.crash();
@@ -207,10 +319,18 @@ class MoveAndRestoreStoriesTest {
     cluster.edit(proposal -> RestoreReconciler.reconcile(proposal, node.id, inventory));
   }
 
-  private void passAvoiding(ModelNode node) {
+  private void passAvoiding(ModelNode... avoided) {
     for (int ticks = 0; ticks < 120; ticks++) {
+      pass(1);
+      for (ModelNode node : avoided) assertThat(cluster.places(DB)).doesNotContain(node.id);
+    }
+  }
+
+  /** The scheduler goes first, so it meets each tombstone before the leader has. */
+  private void pass(int ticks) {
+    for (int tick = 0; tick < ticks; tick++) {
       cluster.tick();
-      assertThat(cluster.places(DB)).doesNotContain(node.id);
+      mover.step();
     }
   }
 
@@ -237,7 +357,6 @@ class MoveAndRestoreStoriesTest {
   }
 
   private void deploy(String mount, String more) {
-    String file = "{services: {db: {image: app, volumes: ['%s']%s}}, volumes: {data: {}}}";
-    done(mover.await(cluster.deploy("shop", file.formatted(mount, more))));
+    done(mover.await(cluster.deploy("shop", FILE.formatted(mount, more))));
   }
 }

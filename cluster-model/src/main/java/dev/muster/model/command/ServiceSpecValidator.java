@@ -1,5 +1,6 @@
 package dev.muster.model.command;
 
+import dev.muster.rules.TombstoneLabel;
 import static dev.muster.api.v1.FileKind.FILE_KIND_UNSPECIFIED;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
 
@@ -242,6 +243,9 @@ record ServiceSpecValidator(ValidationErrors errors) {
           case MOUNT_TYPE_UNSPECIFIED, UNRECOGNIZED -> "it has no type";
         };
     errors.check(error.isEmpty(), name + ": " + error);
+    errors.check(
+        !mount.getVolume().containsLabels(TombstoneLabel.KEY),
+        name + ": the label " + TombstoneLabel.KEY + " is Muster's own");
     String propagation = mount.getBind().getPropagation();
     errors.check(
         propagation.isEmpty() || MountOptions.PROPAGATIONS.contains(propagation),

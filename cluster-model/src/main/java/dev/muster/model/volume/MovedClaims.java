@@ -27,7 +27,7 @@ import java.util.TreeSet;
 /**
  * Remembers where moves have taken slots' data. The nodes keep a copy with their assignments and
  * hand it back after a restore, since a backup from before a move would start the slot on the
- * source.
+ * source. If none of them can, {@link VolumeTombstones} tell of the move.
  */
 public final class MovedClaims {
   // Every node keeps the latest, so that a restore learns of them even if both ends are down.
@@ -37,6 +37,13 @@ public final class MovedClaims {
 
   /** Call it in the commit that gives the claim to the move's target. */
   static void record(Proposal proposal, SlotVolumes.Claim claim, VolumeMove move) {
+    Instant time = ProtoTimes.later(proposal.now(), ProtoTimes.instant(move.getUpdateTime()));
+    store(proposal, note(VolumesView.of(proposal), claim, move, time));
+  }
+
+  /** The note that the move has taken the claim to its target, no earlier than at that time. */
+  static MovedClaim note(
+      VolumesView volumes, SlotVolumes.Claim claim, VolumeMove move, Instant earliest) {
     DataClaim stored = claim.stored();
     MovedClaim.Builder moved =
         MovedClaim.newBuilder()
@@ -53,12 +60,12 @@ public final class MovedClaims {
           .setServiceId(stored.getService())
           .addAllVolumes(new TreeSet<>(stored.getUnnamedVolumesMap().values()));
     else moved.addVolumes(claim.volume());
-    MovedClaim earlier = known(proposal, moved.build()).orElse(MovedClaim.getDefaultInstance());
+    MovedClaim earlier = latest(volumes, moved.build()).orElse(MovedClaim.getDefaultInstance());
     Set<String> former = new TreeSet<>(earlier.getFormerNodeIdsList());
     former.add(move.getSourceId());
     former.remove(move.getTargetId());
-    Instant time = ProtoTimes.later(proposal.now(), time(earlier).plusNanos(1));
-    store(proposal, moved.addAllFormerNodeIds(former).setTime(ProtoTimes.timestamp(time)).build());
+    Instant time = ProtoTimes.later(earliest, time(earlier).plusNanos(1));
+    return moved.addAllFormerNodeIds(former).setTime(ProtoTimes.timestamp(time)).build();
   }
 
   /**
@@ -72,7 +79,7 @@ public final class MovedClaims {
             .setSource(source)
             .setService(task.getService())
             .setSlot(task.getSlot());
-    MovedClaim earlier = known(proposal, slot.build()).orElse(null);
+    MovedClaim earlier = latest(VolumesView.of(proposal), slot.build()).orElse(null);
     if (earlier == null
         || earlier.getNodeId().equals(task.getNodeId())
         || !ProtoTimes.instant(task.getCreateTime()).isAfter(time(earlier))) return;
@@ -84,6 +91,7 @@ public final class MovedClaims {
             .setNodeId(task.getNodeId())
             .setNode(proposal.view().nodeName(task.getNodeId()))
             .setTime(task.getCreateTime())
+            .clearPresumed()
             .clearFormerNodeIds()
             .addAllFormerNodeIds(former);
     if (!unnamedVolumes.isEmpty())
@@ -133,8 +141,7 @@ public final class MovedClaims {
   /** Repeats, in a restored ledger, the last step of each move that a node knows and it lacks. */
   public static void recover(Proposal proposal, VolumesRecord reported) {
     for (MovedClaim moved : reported.getMovedClaimsList()) {
-      if (known(proposal, moved).filter(old -> !time(moved).isAfter(time(old))).isPresent())
-        continue;
+      if (isKnown(VolumesView.of(proposal), moved)) continue;
       store(proposal, moved);
       for (String volume : moved.getVolumesList())
         VolumesView.clearStale(proposal, volume, moved.getNodeId());
@@ -198,8 +205,13 @@ public final class MovedClaims {
     proposal.put(RecordKind.TASK, next.setDataMoved(true).build());
   }
 
-  private static Optional<MovedClaim> known(Proposal proposal, MovedClaim moved) {
-    return VolumesView.of(proposal).record().getMovedClaimsList().stream()
+  /** Whether the ledger has this note, or a later one of the same claim. */
+  static boolean isKnown(VolumesView volumes, MovedClaim moved) {
+    return latest(volumes, moved).filter(old -> !time(moved).isAfter(time(old))).isPresent();
+  }
+
+  private static Optional<MovedClaim> latest(VolumesView volumes, MovedClaim moved) {
+    return volumes.record().getMovedClaimsList().stream()
         .filter(
             old ->
                 old.getSource().equals(moved.getSource())
@@ -209,7 +221,7 @@ public final class MovedClaims {
   }
 
   private static void store(Proposal proposal, MovedClaim moved) {
-    Optional<MovedClaim> earlier = known(proposal, moved);
+    Optional<MovedClaim> earlier = latest(VolumesView.of(proposal), moved);
     VolumesView.edit(
         proposal,
         record -> {

@@ -49,10 +49,10 @@ public final class VolumeCatalog {
     return names.stream().map(name -> EngineVolume.newBuilder().setName(name).build()).toList();
   }
 
-  /** Empty if the volume has nothing to do with this cluster, or is only a staging volume. */
+  /** Empty if the volume has nothing to do with this cluster, or is one of Muster's own. */
   public Optional<Volume> describe(EngineVolume found) {
     String name = found.getName();
-    if (VolumeNames.isStaging(name)) return Optional.empty();
+    if (VolumeNames.isInternal(name)) return Optional.empty();
     List<SlotVolumes.Claim> own =
         claims.stream().filter(claim -> claim.volume().equals(name)).toList();
     Set<String> users =
@@ -110,9 +110,12 @@ public final class VolumeCatalog {
               service ->
                   volume.setCaution(
                       service.name() + " mounts a volume of this name on another node"));
-      volume
-          .setState(VOLUME_STATE_ORPHAN)
-          .setDetail(former.isEmpty() ? "" : "last used by " + String.join(", ", former));
+      volume.setState(VOLUME_STATE_ORPHAN);
+      if (!former.isEmpty()) volume.setDetail("last used by " + String.join(", ", former));
+      else
+        VolumeNames.formerName(name)
+            .map(old -> "what " + old + " held before an import or a move replaced it")
+            .ifPresent(volume::setDetail);
     }
     volumes.activity(name, node).ifPresent(volume::setDetail);
     return Optional.of(volume.build());

@@ -33,6 +33,9 @@ public record VolumeGuard(Proposal proposal, ServiceView service) {
               && own.get().getSourceId().equals(node.id());
       return mayRun ? Optional.empty() : Optional.of("moving " + VolumeMoves.route(own.get()));
     }
+    Optional<String> unsettled =
+        new VolumeTombstones(proposal.view(), node).unsettledReason(mounted);
+    if (unsettled.isPresent()) return unsettled;
     for (String volume : mounted) {
       Optional<String> activity = volumes.activity(volume, node);
       // A slot with no data of its own yet would miss the data that is on its way.
@@ -49,7 +52,9 @@ public record VolumeGuard(Proposal proposal, ServiceView service) {
   /** Why the slot may not have what the node has under its volumes' names. */
   public Optional<String> staleReason(int slot, NodeView node) {
     VolumesView volumes = VolumesView.of(proposal.view());
-    if (volumes.record().getStaleCopiesCount() == 0) return Optional.empty();
+    Optional<String> missing =
+        new VolumeTombstones(proposal.view(), node).missingCopyReason(service.name(), slot);
+    if (missing.isPresent() || volumes.record().getStaleCopiesCount() == 0) return missing;
     return SlotVolumes.of(proposal.view(), service, slot, node).stream()
         .flatMap(volume -> volumes.staleCopy(volume, node).stream())
         .filter(

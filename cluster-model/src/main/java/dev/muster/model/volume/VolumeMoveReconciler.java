@@ -70,6 +70,7 @@ public final class VolumeMoveReconciler {
 
   /** Takes the steps that need no agent, and ends the moves that cannot go on. */
   public static void decide(Proposal proposal) {
+    VolumeTombstones.recover(proposal);
     for (VolumeMove move : VolumesView.of(proposal).activeMoves())
       new VolumeMoveReconciler(proposal, move).advance();
   }

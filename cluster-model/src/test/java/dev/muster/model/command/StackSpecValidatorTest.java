@@ -49,6 +49,7 @@ class StackSpecValidatorTest {
           template {mounts {type: MOUNT_TYPE_BIND source: '/x' target: '/x' bind {propagation: 'Z'}}} | 'Z' is not a propagation
           template {mounts {type: MOUNT_TYPE_BIND source: '/x' target: '/x' bind {selinux: 'z,rw'}}} | selinux is z or Z
           template {mounts {type: MOUNT_TYPE_TMPFS target: '/x' tmpfs {options: 'exec,bind'}}} | not an option of a tmpfs
+          template {mounts {type: MOUNT_TYPE_VOLUME source: 'data' target: '/x' volume {labels {key: 'muster.tombstone'}}}} | is Muster's own
           template {networks {network: 'other'}}                   | neither external nor among
           template {health_check {test: 'CMD'}}                    | a health check's test
           """)

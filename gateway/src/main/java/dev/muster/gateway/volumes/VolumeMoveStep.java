@@ -1,5 +1,12 @@
 package dev.muster.gateway.volumes;
 
+import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
+import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_CREATE;
+import dev.muster.store.v1.VolumeTombstone;
+import dev.muster.rules.TombstoneLabel;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.volume.VolumesView;
+import dev.muster.model.volume.VolumeTombstones;
 import static dev.muster.protocol.v1.ArchiveKind.ARCHIVE_KIND_BASE;
 import static dev.muster.protocol.v1.ArchiveKind.ARCHIVE_KIND_CHANGES;
 import static dev.muster.protocol.v1.ArchiveKind.ARCHIVE_KIND_LINKS;
@@ -29,16 +36,18 @@ import java.util.List;
 /** The agents' work for one stage of one move. Any step can be begun again from its start. */
 final class VolumeMoveStep {
   private final VolumeRelay relay;
+  private final ClusterView view;
   private final VolumeMove move;
   private final String staging;
   private final Promise<Void> cancelled = Promise.promise();
   private final List<String> notes = new ArrayList<>();
   private long bytes;
 
-  VolumeMoveStep(VolumeRelay relay, VolumeMove move, String staging) {
+  VolumeMoveStep(VolumeRelay relay, ClusterView view, VolumeMove move) {
     this.relay = relay;
+    this.view = view;
     this.move = move;
-    this.staging = staging;
+    staging = VolumesView.of(view).stagingName(move.getId());
   }
 
   VolumeMove move() {
@@ -57,6 +66,7 @@ final class VolumeMoveStep {
   Future<String> run() {
     Future<?> all = succeededFuture();
     for (String volume : move.getVolumesList()) all = all.compose(done -> run(volume));
+    if (move.getStage() == VOLUME_MOVE_STAGE_INSTALLING) all = all.compose(done -> leaveTombstone());
     return all.andThen(done -> cancel()).map(done -> String.join("; ", notes));
   }
 
@@ -138,6 +148,16 @@ final class VolumeMoveStep {
                         + " is kept as "
                         + VolumeNames.setAside(volume, move.getId()));
             });
+  }
+
+  private Future<VolumeResult> leaveTombstone() {
+    VolumeTombstone tombstone = VolumeTombstones.of(view, move);
+    VolumeRequest.Builder create =
+        VolumeRequest.newBuilder()
+            .setAction(VOLUME_ACTION_CREATE)
+            .setVolume(TombstoneLabel.volumeName(tombstone))
+            .putLabels(TombstoneLabel.KEY, TombstoneLabel.encode(tombstone));
+    return relay.ask(move.getSourceId(), create, cancelled.future());
   }
 
   private VolumeRequest.Builder request(VolumeAction action, String volume) {

@@ -1,5 +1,7 @@
 package dev.muster.gateway.volumes;
 
+import com.google.common.collect.Iterables;
+import dev.muster.model.volume.VolumeTombstones;
 import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_DISCARD;
 import static io.vertx.core.Future.succeededFuture;
 
@@ -31,7 +33,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * While this gateway leads, commits the decisions about moves and locks, runs each move's current
- * step, and has leftover staging volumes removed. A new leader finds all that it needs in the
+ * step, and has leftover staging volumes and tombstones removed. A new leader finds all that it needs in the
  * ledger.
  */
 public final class VolumeSupervisor {
@@ -78,7 +80,9 @@ public final class VolumeSupervisor {
   }
 
   private void reconcile() {
-    boolean hasWork = leader.leads() && view.find(RecordKind.VOLUMES, "").isPresent();
+    boolean hasWork =
+        leader.leads()
+            && (view.find(RecordKind.VOLUMES, "").isPresent() || VolumeTombstones.anyMissed(view));
     Future<?> decided = hasWork ? commits.submitInternal(this::decide) : succeededFuture();
     decided
         .onFailure(cause -> LOG.warn("Cannot check the volumes' moves: {}", cause.getMessage()))
@@ -118,7 +122,7 @@ public final class VolumeSupervisor {
           && !steps.containsKey(move.getId())
           && VolumeMoveReconciler.isWorkable(view, move)
           && hasRoomFor(move))
-        run(new VolumeMoveStep(agents.volumes(), move, volumes.stagingName(move.getId())));
+        run(new VolumeMoveStep(agents.volumes(), view, move));
     }
   }
 
@@ -157,7 +161,7 @@ public final class VolumeSupervisor {
   private void discardLeftovers() {
     VolumesView volumes = VolumesView.of(view);
     for (NodeView node : view.nodes()) {
-      for (String staging : volumes.leftoverStaging(node)) {
+      for (String staging : Iterables.concat(volumes.leftoverStaging(node), new VolumeTombstones(view, node).obsolete())) {
         String key = node.id() + "/" + staging;
         if (!node.ready() || !discarding.add(key)) continue;
         agents

@@ -131,8 +131,9 @@ public final class DockerEngine implements ContainerEngine {
         () -> {
           var found = containers.list();
           EngineNetworkClient.Listing listing = networks.list();
+          EngineVolumeClient.Listing stored = volumes.list();
           return new EngineInventory(
-              found, listing.ours(), volumes.list(), listing.foreign(), attached.list());
+              found, listing.ours(), stored.named(), stored.tombstones(), listing.foreign(), attached.list());
         });
   }
 

@@ -1,5 +1,8 @@
 package dev.muster.agent.docker;
 
+import dev.muster.store.v1.VolumeTombstone;
+import dev.muster.rules.TombstoneLabel;
+import java.util.List;
 import static dev.muster.agent.docker.EngineConnection.escape;
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.agent.docker.EngineJson.objectsAt;
@@ -42,16 +45,25 @@ import java.util.stream.Stream;
 record EngineVolumeClient(EngineConnection docker) {
   private static final String NO_IMAGE = "sha256:" + "0".repeat(64);
 
-  /** The volumes by name, except anonymous ones. Passwords in driver options are masked. */
-  Map<String, VolumeDriver> list() {
-    Map<String, VolumeDriver> volumes = new TreeMap<>();
-    objectsAt(docker.get("/volumes"), "Volumes")
-        .filter(volume -> !UnnamedVolumeNamer.namedByEngine(volume.getString("Name")))
-        .forEach(
-            volume ->
-                volumes.put(
-                    volume.getString("Name"), VolumeDriverComparison.masked(driver(volume))));
-    return volumes;
+  /**
+   * The engine's volumes.
+   *
+   * @param named by name, without anonymous ones. Passwords in driver options are masked.
+   */
+  record Listing(Map<String, VolumeDriver> named, List<VolumeTombstone> tombstones) {}
+
+  Listing list() {
+    Map<String, VolumeDriver> named = new TreeMap<>();
+    // The engine's order varies, and a report is sent whenever it differs from the last.
+    Map<String, VolumeTombstone> tombstones = new TreeMap<>();
+    for (JsonObject volume : objectsAt(docker.get("/volumes"), "Volumes").toList()) {
+      String name = volume.getString("Name");
+      if (UnnamedVolumeNamer.namedByEngine(name)) continue;
+      named.put(name, VolumeDriverComparison.masked(driver(volume)));
+      TombstoneLabel.decode(name, objectAt(volume, "Labels").getString(TombstoneLabel.KEY, ""))
+          .ifPresent(tombstone -> tombstones.put(name, tombstone));
+    }
+    return new Listing(named, List.copyOf(tombstones.values()));
   }
 
   /**

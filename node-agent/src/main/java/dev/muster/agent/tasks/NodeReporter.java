@@ -32,7 +32,7 @@ public final class NodeReporter {
   private final String bootId = BootId.read();
   private Assignments assignments = Assignments.getDefaultInstance();
   private EngineInventory inventory =
-      new EngineInventory(List.of(), List.of(), Map.of(), List.of(), List.of());
+      new EngineInventory(List.of(), List.of(), Map.of(), List.of(), List.of(), List.of());
   private boolean hasInventory;
 
   NodeReporter(
@@ -75,15 +75,17 @@ public final class NodeReporter {
         .toList();
   }
 
-  /** Empty until it is known whether the engine answers. */
+  /** Empty until the engine has told what it holds, or has failed to. */
   public Optional<NodeStatus> nodeStatus() {
-    if (!shared.monitor().hasPolled()) return Optional.empty();
+    // A node that looked ready before it listed its volumes could get a task for a stale copy.
+    if (!hasInventory && shared.monitor().problem().isEmpty()) return Optional.empty();
     VolumeDriver local = VolumeDriver.getDefaultInstance();
     NodeStatus.Builder status =
         NodeStatus.newBuilder()
             .setNodeId(nodeId)
             .addAllVolumes(inventory.volumes().keySet())
             .putAllVolumeDrivers(Maps.filterValues(inventory.volumes(), one -> !one.equals(local)))
+            .addAllTombstones(inventory.tombstones())
             .addAllForeignNetworks(inventory.foreignNetworks())
             .addAllListeners(shared.ingress().listeners())
             .addAllReleased(shared.ingress().released())

@@ -73,6 +73,10 @@ record VolumeJob(
           result.setDigest(archiver().digest(staged().resolve(DATA)));
       case VOLUME_ACTION_INSTALL -> result.setSetAside(install());
       case VOLUME_ACTION_DISCARD -> discard();
+      case VOLUME_ACTION_CREATE -> {
+        engine.create(request.getVolume(), withClusterLabel(request.getLabelsMap()));
+        archiver().flush(folder(existing(request.getVolume())));
+      }
       case VOLUME_ACTION_UNSPECIFIED, UNRECOGNIZED ->
           throw new IOException("its agent must be upgraded first");
     }
@@ -212,9 +216,9 @@ record VolumeJob(
   private void discard() throws IOException {
     Optional<EngineVolumeAdmin.Inspected> staging = engine.find(request.getStaging());
     if (staging.isEmpty()) return;
-    if (!VolumeNames.isStaging(request.getStaging())
+    if (!VolumeNames.isInternal(request.getStaging())
         || !clusterId.equals(staging.get().listed().getLabelsOrDefault(MusterLabels.CLUSTER, "")))
-      throw new IOException(request.getStaging() + " is not one of this cluster's staging volumes");
+      throw new IOException(request.getStaging() + " is not one of this cluster's internal volumes");
     // A large copy would outlast the deadline of the engine's call.
     Optional<Path> folder = staging.get().folder().filter(Files::isWritable);
     if (folder.isPresent()) {

@@ -70,10 +70,14 @@ class VolumeTransferIT {
         .containsPattern("trip_data +" + home.host().name() + " +[\\d.]+ MiB +stale")
         .containsPattern("trip_data +" + away.host().name() + " +[\\d.]+ MiB +used +trip_db.1");
 
+    assertThat(tombstones(home)).hasSize(1);
+
     manager.muster("node", "drain", "--move-data", away.host().name()).succeeded();
 
     assertThat(fleet.running("trip_db.")).containsExactly(home);
     assertThat(fleet.exec("trip_db.", "cat /data/news /unnamed/log")).isEqualTo("away\nlast\nlast");
+    eventually(() -> assertThat(tombstones(home)).isEmpty());
+    assertThat(tombstones(away)).hasSize(1);
     String older = volumes(home, "trip_data.before-").get(0);
     assertThat(in(home, older, DESCRIBE)).isEqualTo(files);
     eventually(
@@ -136,5 +140,9 @@ class VolumeTransferIT {
     return node.engine().docker("volume", "ls", "--quiet").lines().stream()
         .filter(name -> name.startsWith(prefix))
         .toList();
+  }
+
+  private static List<String> tombstones(Cluster node) {
+    return volumes(node, "muster-moved.");
   }
 }
