@@ -2,6 +2,7 @@
 @import dev.muster.console.actions.*
 @import dev.muster.console.pages.*
 @import dev.muster.console.view.*
+@import dev.muster.rules.ProgressText
 @param Visit visit
 @param Operation operation
 @param String back
@@ -35,7 +36,7 @@
 <ul id="steps" class="steps">
   @for(var service : progress.getServicesList())
     <li>
-      <strong>${service.getService()}</strong>
+      <strong>${ProgressText.subject(service)}</strong>
       @template.parts.status(Status.of(service.getOutcome()))
       @if(service.getWanted() > 0)
         !{int there = service.getRunning() + service.getCompleted();}

@@ -29,6 +29,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.NodeInventory;
+import dev.muster.rules.ProgressText;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.store.v1.NodeFacts;
@@ -54,7 +55,7 @@ class MaintenanceStoriesTest extends MaintenanceFixture {
     done(end);
     assertThat(node.containers()).isEmpty();
     assertThat(end.getServicesList())
-        .map(service -> service.getService() + ": " + service.getActivity())
+        .map(service -> ProgressText.subject(service) + ": " + service.getActivity())
         .map(line -> line.replaceAll("moved slot . to node[23]", "moved"))
         .containsExactly(
             "shop_db: stopped slot 1",
@@ -62,6 +63,7 @@ class MaintenanceStoriesTest extends MaintenanceFixture {
             "shop_web: moved",
             "shop_worker: stopped slot 1",
             "node node1: safe to reboot");
+    assertThat(end.getServices(4).getService()).isEmpty();
 
     cluster.cutOff(node);
     cluster.pass(Duration.ofMinutes(10));

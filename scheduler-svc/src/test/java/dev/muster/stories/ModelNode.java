@@ -1,6 +1,5 @@
 package dev.muster.stories;
 
-import dev.muster.store.v1.VolumeTombstone;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
 import static java.util.stream.Collectors.toMap;
@@ -17,6 +16,7 @@ import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.VolumeDriver;
+import dev.muster.store.v1.VolumeTombstone;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -1,8 +1,5 @@
 package dev.muster.stories;
 
-import dev.muster.model.view.NodeView;
-import dev.muster.rules.TombstoneLabel;
-import dev.muster.model.volume.VolumeTombstones;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,11 +13,14 @@ import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.api.v1.VolumeMoveStage;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.volume.VolumeLocks;
 import dev.muster.model.volume.VolumeMovePlanner;
 import dev.muster.model.volume.VolumeMoveReconciler;
 import dev.muster.model.volume.VolumeMoves;
+import dev.muster.model.volume.VolumeTombstones;
 import dev.muster.model.volume.VolumesView;
+import dev.muster.rules.TombstoneLabel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,7 +1,5 @@
 package dev.muster.stories;
 
-import dev.muster.model.view.RecordKind;
-import dev.muster.protocol.v1.Assignments;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static dev.muster.api.v1.VolumeState.VOLUME_STATE_KEPT;
@@ -17,8 +15,10 @@ import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.command.StopAndStart;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.restore.RestoreReconciler;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.volume.VolumeCatalog;
 import dev.muster.model.volume.VolumeMoveReconciler;
+import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.EngineVolume;
 import dev.muster.protocol.v1.NodeInventory;
 import java.time.Duration;

@@ -19,6 +19,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.Volume;
 import dev.muster.api.v1.VolumeMoveStage;
 import dev.muster.model.command.StopAndStart;
@@ -289,7 +290,9 @@ class VolumeMoveStoriesTest {
   void aDrainOffersToKeepTheDataFirstAndThenMovesIt() {
     deploy(NAMED);
 
-    assertThat(mover.await(cluster.setAvailability(home, AVAILABILITY_DRAIN)).getMessage())
+    Progress end = mover.await(cluster.setAvailability(home, AVAILABILITY_DRAIN));
+    assertThat(end.getServices(0).getActivity()).contains("is on node1").doesNotContain("muster");
+    assertThat(end.getProblems(0).getProblem().getMessage())
         .containsSubsequence(
             "muster node drain --move-data node1",
             "muster node maintenance node1",

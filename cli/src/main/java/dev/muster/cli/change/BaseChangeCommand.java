@@ -16,6 +16,7 @@ import dev.muster.cli.format.ChangeFormatter;
 import dev.muster.cli.format.ProblemFormatter;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
+import dev.muster.rules.ProgressText;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -104,14 +105,15 @@ public abstract class BaseChangeCommand extends BaseClientCommand {
       environment.printErr("Not done: a canary waits, and the other replicas are not updated yet.");
       return new CommandException(ExitCode.CANARY, "");
     }
+    String message = result.getMessage();
     if (result.getProblemsCount() > 0) {
+      message = ProgressText.withoutAdvice(message);
       String problems = ProblemFormatter.of(result.getProblemsList(), environment.now());
       environment.printErr("\n" + problems + "\n");
     }
     if (result.getOutcome() == Outcome.OUTCOME_FAILED) {
-      return failure(result.getMessage());
+      return failure(message);
     }
-    return new CommandException(
-        ExitCode.UNKNOWN, result.getMessage() + "\n" + ChangeWaiter.MAY_STILL_COMPLETE);
+    return new CommandException(ExitCode.UNKNOWN, message + "\n" + ChangeWaiter.MAY_STILL_COMPLETE);
   }
 }

@@ -8,6 +8,7 @@ import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.ServiceProgress;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.format.ChangeFormatter;
+import dev.muster.rules.ProgressText;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -46,7 +47,7 @@ interface ProgressDisplay {
         PullProgress pull = service.getPull();
         long step = pull.getDoneBytes() * PULL_STEPS / Math.max(1, pull.getTotalBytes());
         var status = new Status(ChangeFormatter.of(service.toBuilder().clearPull().build()), step);
-        if (!status.equals(lastPrinted.put(service.getService(), status)))
+        if (!status.equals(lastPrinted.put(ProgressText.subject(service), status)))
           environment.printErr(ChangeFormatter.of(service));
       }
     }

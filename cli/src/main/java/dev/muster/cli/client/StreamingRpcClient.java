@@ -9,6 +9,7 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.rest.ApiRoute;
+import dev.muster.streams.BulkConnections;
 import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.TlsCredentials;
@@ -81,7 +82,9 @@ public final class StreamingRpcClient<Q, A> implements AutoCloseable {
     this.ifLost = ifLost;
     try {
       ClientConfig config = ClientConfig.read(environment);
-      client = GrpcClient.client(vertx, options(config.credentials()));
+      HttpClientOptions options = options(config.credentials());
+      boolean bulk = route == ApiRoute.EXPORT_VOLUME || route == ApiRoute.IMPORT_VOLUME;
+      client = GrpcClient.client(vertx, bulk ? BulkConnections.tune(options) : options);
       out =
           connect(new GatewayClient(environment, warning -> {}).gatewaysWithQuorum(config), config);
     } catch (CommandException failure) {

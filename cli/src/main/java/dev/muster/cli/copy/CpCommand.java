@@ -74,7 +74,7 @@ final class CpCommand extends BaseClientCommand {
       throw usageError("exactly one of SOURCE and DESTINATION must be TARGET:PATH");
     if (json && destination.isStream()) throw usageError("--json and - both need standard output");
     if (followLink && source.isStream()) throw usageError("--follow-link needs a path as SOURCE");
-    try (var call = new CopyCall(environment)) {
+    try (var call = new CopyFilesClient(environment)) {
       if (source.isLocal()) upload(call, source, destination);
       else download(call, source, destination);
       ExecPlace place = call.place();
@@ -90,7 +90,7 @@ final class CpCommand extends BaseClientCommand {
     }
   }
 
-  private void upload(CopyCall call, CopyArgument source, CopyArgument destination)
+  private void upload(CopyFilesClient call, CopyArgument source, CopyArgument destination)
       throws IOException {
     var copy = FileCopy.newBuilder().setPath(destination.path()).setToTask(true);
     OutputStream archive = call.upload();
@@ -112,7 +112,7 @@ final class CpCommand extends BaseClientCommand {
     call.finish();
   }
 
-  private void download(CopyCall call, CopyArgument source, CopyArgument destination)
+  private void download(CopyFilesClient call, CopyArgument source, CopyArgument destination)
       throws IOException {
     var copy = FileCopy.newBuilder().setPath(source.path()).setFollowLink(followLink);
     CopyPath origin = call.start(source.target(), copy);

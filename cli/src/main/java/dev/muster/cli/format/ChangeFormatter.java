@@ -6,6 +6,7 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProgress;
+import dev.muster.rules.ProgressText;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
@@ -50,8 +51,9 @@ public final class ChangeFormatter {
   }
 
   public static String of(ServiceProgress service) {
-    var parts = new StringJoiner(", ", service.getService() + ": ", "");
-    parts.setEmptyValue(service.getService() + ": waiting");
+    String subject = ProgressText.subject(service);
+    var parts = new StringJoiner(", ", subject + ": ", "");
+    parts.setEmptyValue(subject + ": waiting");
     if (service.getCompleted() > 0) {
       parts.add(service.getCompleted() + "/" + service.getWanted() + " completed");
     } else if (service.getWanted() > 0 || service.getRunning() > 0) {

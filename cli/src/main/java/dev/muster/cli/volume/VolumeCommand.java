@@ -23,6 +23,7 @@ import dev.muster.rules.CpuAndMemoryFormat;
 import java.util.List;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -106,12 +107,7 @@ final class VolumeCommand extends BaseCommand {
     @Parameters(paramLabel = "VOLUME", converter = NonBlank.class, description = "Its whole name.")
     private String name = "";
 
-    @Option(
-        names = "--node",
-        paramLabel = "NODE",
-        converter = NonBlank.class,
-        description = "Needed if several nodes have a volume of that name.")
-    private String node = "";
+    @Mixin private final VolumeNodeOption node = new VolumeNodeOption();
 
     @Option(
         names = "--force",
@@ -121,7 +117,11 @@ final class VolumeCommand extends BaseCommand {
     @Override
     protected void execute() {
       var request =
-          RemoveVolumeRequest.newBuilder().setName(name).setNode(node).setForce(force).build();
+          RemoveVolumeRequest.newBuilder()
+              .setName(name)
+              .setNode(node.name())
+              .setForce(force)
+              .build();
       print(
           gateway().call(ApiRoute.REMOVE_VOLUME, request, Volume.getDefaultInstance()),
           volume -> volume.getName() + ": removed from " + volume.getNode());

@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.zip.GZIPOutputStream;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -55,12 +56,7 @@ final class VolumeExportCommand extends BaseClientCommand {
           "Written whole or not at all, and compressed if it ends in .gz or .tgz. Or - for standard output.")
   private String file = "";
 
-  @Option(
-      names = "--node",
-      paramLabel = "NODE",
-      converter = NonBlank.class,
-      description = "Needed if several nodes have a volume of that name.")
-  private String node = "";
+  @Mixin private final VolumeNodeOption node = new VolumeNodeOption();
 
   @Option(
       names = "--live",
@@ -126,7 +122,12 @@ final class VolumeExportCommand extends BaseClientCommand {
             ApiRoute.EXPORT_VOLUME,
             MusterGrpcClient.ExportVolume,
             "the archive is incomplete")) {
-      call.send(ExportVolumeRequest.newBuilder().setName(name).setNode(node).setLive(live).build());
+      call.send(
+          ExportVolumeRequest.newBuilder()
+              .setName(name)
+              .setNode(node.name())
+              .setLive(live)
+              .build());
       call.endInput();
       for (VolumeChunk chunk = call.receive(); ; chunk = call.receive()) {
         chunk.getData().writeTo(out);

@@ -117,6 +117,21 @@ class ChangesTest extends ClientTest {
   }
 
   @Test
+  void aFailureGivesItsAdviceOnce() {
+    String reason = "data is on web1. To move it: `muster node drain --move-data web1`";
+    var end = Progress.newBuilder().setOutcome(Outcome.OUTCOME_FAILED).setMessage("db: " + reason);
+    end.addProblemsBuilder().setService("db").getProblemBuilder().setMessage(reason);
+    cluster
+        .answers(message(NOTHING, "{'wait': {'goals': [{'service': 'db'}]}}"))
+        .answers(end.build());
+
+    Run run = cluster.run("node", "drain", "web1");
+
+    assertThat(run.exit()).isEqualTo(1);
+    assertThat(run.err()).containsOnlyOnce("--move-data").endsWith("db: data is on web1\n");
+  }
+
+  @Test
   void scalingSeveralServicesWaitsForThemTogether() {
     cluster
         .answers(TWO_SERVICES)

@@ -1,6 +1,5 @@
 package dev.muster.model.command;
 
-import dev.muster.rules.TombstoneLabel;
 import static dev.muster.api.v1.FileKind.FILE_KIND_UNSPECIFIED;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
 
@@ -30,6 +29,7 @@ import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PlaceholderExpander;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.rules.TombstoneLabel;
 import dev.muster.rules.VolumeSubpaths;
 import java.util.List;
 import java.util.Map;

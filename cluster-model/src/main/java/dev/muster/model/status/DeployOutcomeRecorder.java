@@ -20,6 +20,7 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ProgressText;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.DeployRecord;
 import dev.muster.store.v1.StackRecord;
@@ -146,7 +147,7 @@ public final class DeployOutcomeRecorder {
     String message =
         progress.getServicesList().stream()
             .filter(service -> service.getOutcome() != OUTCOME_DONE)
-            .map(service -> service.getService() + ": " + service.getActivity())
+            .map(service -> ProgressText.subject(service) + ": " + service.getActivity())
             .collect(joining("\n"));
     return deploy.toBuilder().setOutcome(outcome).setMessage(shorten(message)).build();
   }

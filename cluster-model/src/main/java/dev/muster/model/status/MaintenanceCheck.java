@@ -1,6 +1,5 @@
 package dev.muster.model.status;
 
-import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 
 import dev.muster.api.v1.MaintenanceResult;
@@ -8,9 +7,9 @@ import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.status.ServiceCondition.Reason;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.ManagerQuorum;
 import dev.muster.model.view.NodeView;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.volume.VolumesView;
@@ -39,10 +38,7 @@ record MaintenanceCheck(ClusterView view, NodeView node, Instant now) {
     ManagerQuorum quorum = ManagerQuorum.without(view, node.id()).orElse(null);
     if (quorum != null && quorum.needsMissing() && !node.record().getMaintenance().getForce())
       return Reason.AWAITING_NODE.with("waiting for other managers: " + quorum.describe());
-    boolean leads =
-        view.find(RecordKind.MANAGER, node.id())
-            .filter(manager -> manager.getState() == MANAGER_STATE_LEADER)
-            .isPresent();
+    boolean leads = ManagerList.of(view).leads(node.id());
     return leads && quorum != null && quorum.holds()
         ? Reason.MOVING.with("handing over the lead")
         : Reason.CONVERGED.with("safe to reboot");

@@ -33,6 +33,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.model.view.ViewChanges;
 import dev.muster.model.volume.VolumeMoves;
 import dev.muster.model.volume.VolumesView;
+import dev.muster.rules.ProgressText;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -119,12 +120,15 @@ public final class RolloutWaiter {
     for (Evaluation evaluation : evaluations) {
       String service = evaluation.counts().getService();
       ServiceCondition result = evaluation.result();
+      // The problems at the end have the advice. Only a wait that will be long needs it sooner.
+      boolean advises = outcome == OUTCOME_UNSPECIFIED && result.state() == State.BLOCKED;
       progress.addServices(
           evaluation.counts().toBuilder()
-              .setActivity(result.message())
+              .setActivity(
+                  advises ? result.message() : ProgressText.withoutAdvice(result.message()))
               .setOutcome(outcomeOf(result.state(), outcome)));
       if (outcome == OUTCOME_UNSPECIFIED || result.state() == State.DONE) continue;
-      lines.add(service + ": " + result.message());
+      lines.add(ProgressText.subject(evaluation.counts()) + ": " + result.message());
       view.service(service)
           .ifPresent(found -> progress.addAllProblems(relevantProblems(view, found)));
     }
@@ -193,10 +197,8 @@ public final class RolloutWaiter {
     String name = goal.getService();
     var cleanup = new RemovalCompletionCheck(view, name);
     ServiceProgress.Builder counts =
-        ServiceProgress.newBuilder()
-            .setService(
-                name.isEmpty() ? "network " + String.join(", ", goal.getNetworksList()) : name)
-            .setStopping(cleanup.countStopping());
+        ServiceProgress.newBuilder().setService(name).setStopping(cleanup.countStopping());
+    if (name.isEmpty()) counts.addAllNetworks(goal.getNetworksList());
     if (goal.getRemoved())
       return new Evaluation(cleanup.checkRemoval(goal.getNetworksList()), counts.build());
     Optional<ServiceView> service = view.liveService(name);
@@ -229,9 +231,8 @@ public final class RolloutWaiter {
 
   private Evaluation evaluateMaintenance(ClusterView view, Goal goal, Instant now) {
     String name = goal.getService();
-    ServiceProgress.Builder counts =
-        ServiceProgress.newBuilder()
-            .setService(name.isEmpty() ? "node " + view.nodeName(goal.getMaintenanceNode()) : name);
+    ServiceProgress.Builder counts = ServiceProgress.newBuilder().setService(name);
+    if (name.isEmpty()) counts.setNode(view.nodeName(goal.getMaintenanceNode()));
     NodeView node =
         view.node(goal.getMaintenanceNode()).filter(NodeView::inMaintenance).orElse(null);
     if (node == null) return new Evaluation(MaintenanceCheck.ENDED, counts.build());

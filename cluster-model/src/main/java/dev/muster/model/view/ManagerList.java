@@ -31,6 +31,13 @@ public record ManagerList(List<ManagerRecord> managers) {
     return managers.stream().filter(manager -> manager.getMember().equals(id)).findAny();
   }
 
+  public boolean leads(String nodeId) {
+    return managers.stream()
+        .anyMatch(
+            manager ->
+                manager.getNodeId().equals(nodeId) && manager.getState() == MANAGER_STATE_LEADER);
+  }
+
   /** The voting managers' gateway addresses, the leader's first. */
   public List<String> gateways() {
     return managers.stream()

@@ -85,7 +85,9 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
         .flatMap(moved -> moved.getVolumesList().stream())
         .filter(volumes::contains)
         .findFirst()
-        .map(volume -> "checking how the last move of " + volume + " from " + node.name() + " ended");
+        .map(
+            volume ->
+                "checking how the last move of " + volume + " from " + node.name() + " ended");
   }
 
   /**

@@ -1,9 +1,8 @@
 package dev.muster.model.volume;
 
-import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
-
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -97,10 +96,7 @@ public record VolumesView(ClusterView view, VolumesRecord record) {
    * leader.
    */
   public Optional<String> transferThrough(NodeView node) {
-    boolean leads =
-        view.find(RecordKind.MANAGER, node.id())
-            .filter(manager -> manager.getState() == MANAGER_STATE_LEADER)
-            .isPresent();
+    boolean leads = ManagerList.of(view).leads(node.id());
     Stream<String> moves =
         activeMoves().stream()
             .filter(move -> leads || VolumeMoves.touches(move, node.id()))

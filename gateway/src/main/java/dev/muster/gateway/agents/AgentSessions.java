@@ -70,7 +70,7 @@ public final class AgentSessions {
   private final LogRelay logs;
   private final ExecRelay execs;
   private final ImageResolver images;
-  private final ImageRelay imageRelay;
+  private final TransferBroker transfers;
   private final ImageShipper shipper;
 
   private final Map<String, AgentSession> sessions = new HashMap<>();
@@ -112,8 +112,8 @@ public final class AgentSessions {
     logs = new LogRelay(vertx, this::session, timeouts.replyTimeout());
     execs = new ExecRelay(vertx, view, this::session, timeouts.replyTimeout());
     images = new ImageResolver(vertx, view, this::session, timeouts);
-    imageRelay = new ImageRelay(vertx, this::session, timeouts.replyTimeout());
-    shipper = new ImageShipper(vertx, view, imageRelay, timeouts.replyTimeout());
+    transfers = new TransferBroker(vertx, this::session, timeouts.replyTimeout());
+    shipper = new ImageShipper(vertx, view, transfers, timeouts.replyTimeout());
     shipper.replicateWhile(leaderTracker::leads);
     replica.watch(this::onChange);
     vertx.setPeriodic(timeouts.tick().toMillis(), timer -> tick());
@@ -132,9 +132,9 @@ public final class AgentSessions {
     serve(server, AgentGatewayGrpcService.Attach, CertificateRole.NODE, this::attach);
     serve(
         server,
-        AgentGatewayGrpcService.TransferImage,
+        AgentGatewayGrpcService.Transfer,
         CertificateRole.NODE,
-        (id, call) -> imageRelay.receive(id, call, shipper::fetch));
+        (id, call) -> transfers.receive(id, call, shipper::fetch));
     server.callHandler(AgentGatewayGrpcService.Join, call -> answer(call, joins::join));
     serve(
         server,
@@ -173,7 +173,7 @@ public final class AgentSessions {
   }
 
   public VolumeRelay volumes() {
-    return new VolumeRelay(vertx, view, imageRelay);
+    return new VolumeRelay(vertx, view, transfers);
   }
 
   public BindSourceQuery hostPaths() {

@@ -17,10 +17,10 @@ import dev.muster.model.ErrorCode;
 import dev.muster.model.command.ImageCopies;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
-import dev.muster.protocol.v1.ImageTransferMessage;
+import dev.muster.protocol.v1.TransferMessage;
 import dev.muster.rules.ShippedImages;
-import dev.muster.streams.ImageTransferStream;
 import dev.muster.streams.OnDemandStreamReader;
+import dev.muster.streams.TransferStream;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -62,6 +62,7 @@ public final class ImageShipper {
 
   private final Vertx vertx;
   private final ClusterView view;
+  private final TransferBroker transfers;
   private final ImageRelay relay;
   private final Duration reportTimeout;
   private final Map<String, Instant> lastFailures = new HashMap<>();
@@ -70,10 +71,11 @@ public final class ImageShipper {
   private int fetches;
   private Future<Void> replication = succeededFuture();
 
-  ImageShipper(Vertx vertx, ClusterView view, ImageRelay relay, Duration reportTimeout) {
+  ImageShipper(Vertx vertx, ClusterView view, TransferBroker transfers, Duration reportTimeout) {
     this.vertx = vertx;
     this.view = view;
-    this.relay = relay;
+    this.transfers = transfers;
+    relay = new ImageRelay(vertx);
     this.reportTimeout = reportTimeout;
   }
 
@@ -102,7 +104,7 @@ public final class ImageShipper {
             .stream()
             .findFirst()
             .orElseThrow(() -> ApiException.refused("no node is up that could store the image"));
-    ImageTransferStream client = streamOf(requests, response);
+    TransferStream client = streamOf(requests, response);
     uploadingStacks.add(stack);
     return store(key, first, receiver -> relay.relay(image, client, receiver))
         .recover(
@@ -129,7 +131,7 @@ public final class ImageShipper {
   }
 
   /** Serves a node whose task needs the image. */
-  Future<Void> fetch(String nodeId, String key, ImageTransferStream receiver) {
+  Future<Void> fetch(String nodeId, String key, TransferStream receiver) {
     if (!ImageCopies.isNeededOn(view, nodeId, key))
       return failedFuture("no task of this node runs that image");
     if (queuedFetches.size() >= MAX_QUEUED_FETCHES)
@@ -187,8 +189,8 @@ public final class ImageShipper {
 
   /** Runs a transfer to the node, and waits until the node's report lists the image. */
   private Future<Void> store(
-      String key, NodeView target, Function<ImageTransferStream, Future<Void>> transfer) {
-    return relay
+      String key, NodeView target, Function<TransferStream, Future<Void>> transfer) {
+    return transfers
         .withAgent(target.id(), transfer)
         .compose(stored -> awaitReport(key, target.id(), Instant.now().plus(reportTimeout)))
         .onSuccess(done -> LOG.info("{} has the image {}", target.name(), key))
@@ -200,13 +202,13 @@ public final class ImageShipper {
   }
 
   /** Sends the image from a node that has it. */
-  private Future<Void> copy(String key, String targetId, ImageTransferStream receiver) {
+  private Future<Void> copy(String key, String targetId, TransferStream receiver) {
     List<NodeView> holders = new ArrayList<>(new ImageCopies(view).holders(key));
     holders.removeIf(node -> node.id().equals(targetId));
     if (holders.isEmpty()) return failedFuture("no node that is up has this image");
     Collections.shuffle(holders);
     NodeView source = healthyFirst(holders.stream()).get(0);
-    return relay
+    return transfers
         .withAgent(
             source.id(),
             sender ->
@@ -258,12 +260,12 @@ public final class ImageShipper {
         .build();
   }
 
-  private ImageTransferStream streamOf(
+  private TransferStream streamOf(
       OnDemandStreamReader<SendImageRequest> requests, ResponseStream<SendImageResponse> response) {
-    Function<SendImageRequest, ImageTransferMessage> wrap =
-        request -> ImageTransferMessage.newBuilder().setFromSender(request).build();
+    Function<SendImageRequest, TransferMessage> wrap =
+        request -> TransferMessage.newBuilder().setFromSender(request).build();
     var stream =
-        new ImageTransferStream(
+        new TransferStream(
             vertx,
             () -> requests.next().map(next -> next.map(wrap)),
             message -> {

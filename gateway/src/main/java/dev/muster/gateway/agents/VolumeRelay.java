@@ -1,26 +1,31 @@
 package dev.muster.gateway.agents;
 
+import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_RECEIVE;
+import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_SEND;
 import static io.vertx.core.Future.failedFuture;
 import static io.vertx.core.Future.succeededFuture;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.model.ApiException;
 import dev.muster.model.view.ClusterView;
-import dev.muster.protocol.v1.ImageTransferMessage;
+import dev.muster.protocol.v1.OpenTransfer;
+import dev.muster.protocol.v1.TransferMessage;
 import dev.muster.protocol.v1.VolumeMessage;
 import dev.muster.protocol.v1.VolumeRequest;
 import dev.muster.protocol.v1.VolumeResult;
 import dev.muster.rules.AgentProtocol;
-import dev.muster.streams.ImageTransferStream;
+import dev.muster.streams.TransferStream;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
+import java.util.function.Supplier;
 
 /**
  * Sends agents requests about volumes, and passes an archive from one stream to another. It holds
@@ -37,7 +42,7 @@ public final class VolumeRelay {
   }
 
   /** One end of a transfer, with its name for messages. */
-  public record Party(String name, ImageTransferStream stream) {
+  public record Peer(String name, TransferStream stream) {
     public Future<Void> write(VolumeMessage.Builder message) {
       return stream.write(message).recover(this::named);
     }
@@ -47,7 +52,7 @@ public final class VolumeRelay {
       return stream
           .read()
           .recover(this::named)
-          .map(ImageTransferMessage::getVolume)
+          .map(TransferMessage::getVolume)
           .compose(
               message ->
                   message.getResult().getError().isEmpty()
@@ -66,9 +71,9 @@ public final class VolumeRelay {
 
   private final Vertx vertx;
   private final ClusterView view;
-  private final ImageRelay transfers;
+  private final TransferBroker transfers;
 
-  VolumeRelay(Vertx vertx, ClusterView view, ImageRelay transfers) {
+  VolumeRelay(Vertx vertx, ClusterView view, TransferBroker transfers) {
     this.vertx = vertx;
     this.view = view;
     this.transfers = transfers;
@@ -83,7 +88,7 @@ public final class VolumeRelay {
       String nodeId,
       VolumeRequest.Builder request,
       Future<?> cancelled,
-      Function<Party, Future<T>> work) {
+      Function<Peer, Future<T>> work) {
     String name = view.nodeName(nodeId);
     if (view.hasNode(nodeId, node -> node.lacks(AgentProtocol.Feature.VOLUME_TRANSFERS)))
       return failedFuture(new AgentFailure(name + ": its agent must be upgraded first"));
@@ -92,17 +97,23 @@ public final class VolumeRelay {
     return transfers
         .withAgent(
             nodeId,
-            /* volumes= */ true,
+            OpenTransfer.newBuilder().setVolumes(true).setBulk(carriesArchive(request)),
             stream -> {
               opened.set(true);
               cancelled.onComplete(done -> stream.close("the transfer was given up"));
-              var agent = new Party(name, stream);
+              var agent = new Peer(name, stream);
               return agent.write(first).compose(sent -> work.apply(agent));
             })
         .recover(
             cause ->
                 failedFuture(
                     opened.get() ? cause : new IOException(name + ": " + cause.getMessage())));
+  }
+
+  /** A client's call as one end of a transfer. Close its stream when the work is over. */
+  public Peer client(
+      Supplier<Future<Optional<TransferMessage>>> in, Function<TransferMessage, Future<Void>> out) {
+    return new Peer("the client", new TransferStream(vertx, in, out));
   }
 
   /** For a request that carries no archive. */
@@ -119,14 +130,14 @@ public final class VolumeRelay {
   }
 
   /** Passes on one archive. Succeeds once the receiving agent has it unpacked and on disk. */
-  public Future<Void> deliver(Party sender, Party receiver, IntConsumer onBytes) {
+  public Future<Void> deliver(Peer sender, Peer receiver, IntConsumer onBytes) {
     // The receiver may give up at any time, so its answer is read meanwhile.
     return Future.all(pass(sender, receiver, onBytes), result(receiver)).mapEmpty();
   }
 
   /** Passes on one archive, up to its last chunk. */
-  public Future<Void> pass(Party sender, Party receiver, IntConsumer onBytes) {
-    return ImageTransferStream.repeat(
+  public Future<Void> pass(Peer sender, Peer receiver, IntConsumer onBytes) {
+    return TransferStream.repeat(
         vertx.getOrCreateContext(),
         () ->
             sender
@@ -140,11 +151,16 @@ public final class VolumeRelay {
                     }));
   }
 
-  private Future<VolumeResult> result(Party agent) {
+  private Future<VolumeResult> result(Peer agent) {
     var last = new AtomicReference<>(VolumeMessage.getDefaultInstance());
-    return ImageTransferStream.repeat(
+    return TransferStream.repeat(
             vertx.getOrCreateContext(),
             () -> agent.read().onSuccess(last::set).map(VolumeMessage::hasResult))
         .map(done -> requireNonNull(last.get()).getResult());
+  }
+
+  private static boolean carriesArchive(VolumeRequest.Builder request) {
+    return request.getAction() == VOLUME_ACTION_SEND
+        || request.getAction() == VOLUME_ACTION_RECEIVE;
   }
 }

@@ -11,14 +11,13 @@ import dev.muster.model.ErrorCode;
 import dev.muster.protocol.v1.AgentGatewayGrpcService;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
+import dev.muster.streams.BulkConnections;
 import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
-import io.vertx.core.http.Http2Settings;
-import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpVersion;
@@ -147,7 +146,7 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
       CertificateIdentity caller =
           CallerAuthorizer.authorise(request.connection(), request.headers(), route.roles());
       if (route == ApiRoute.SEND_IMAGE || route == ApiRoute.IMPORT_VOLUME)
-        widenWindow(request.connection());
+        BulkConnections.widenWindow(request.connection());
       if (route.rpc().isClientStreaming()) {
         var messages = new OnDemandStreamReader<>(request);
         Future<Message> first =
@@ -159,14 +158,6 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
     } catch (ApiException refusal) {
       apiCall.fail(refusal);
     }
-  }
-
-  /** With HTTP/2's default window, an upload would wait for a round trip after every 64 KiB. */
-  private static void widenWindow(HttpConnection connection) {
-    connection.setWindowSize(ServerLimits.UPLOAD_WINDOW_BYTES);
-    connection.updateSettings(
-        new Http2Settings(connection.settings())
-            .setInitialWindowSize(ServerLimits.UPLOAD_WINDOW_BYTES));
   }
 
   private static Future<Message> readSingleMessage(GrpcServerRequest<Message, Message> request) {

@@ -17,9 +17,6 @@ final class ServerLimits {
   /** The unsent bytes at which a stream's sender is asked to wait. */
   static final int WINDOW_BYTES = 256 << 10;
 
-  /** How much of an image a client may send before the gateway has passed any of it on. */
-  static final int UPLOAD_WINDOW_BYTES = 2 << 20;
-
   /** The unsent bytes at which a stream is ended, because its client has stopped reading. */
   static final int MAX_BACKLOG_BYTES = 16 << 20;
 

@@ -32,23 +32,6 @@ import java.util.stream.Stream;
 record VolumeLister(ClusterView view, VolumeRelay relay) {
   private static final Duration LIMIT = Duration.ofSeconds(25);
 
-  /**
-   * One node's answer.
-   *
-   * @param failure why the node could not be asked. The volumes are then the last that were known.
-   */
-  record Listing(
-      NodeView node, List<EngineVolume> found, List<Volume> volumes, Optional<String> failure) {
-    Optional<Volume> named(String name) {
-      return volumes.stream().filter(volume -> volume.getName().equals(name)).findFirst();
-    }
-
-    /** Whether the engine has such a volume, be it the cluster's or not. */
-    boolean has(String name) {
-      return found.stream().anyMatch(volume -> volume.getName().equals(name));
-    }
-  }
-
   Future<ListVolumesResponse> list(ListVolumesRequest request) {
     Predicate<Volume> wanted =
         volume ->
@@ -90,19 +73,19 @@ record VolumeLister(ClusterView view, VolumeRelay relay) {
   }
 
   /** Asks the node, or all nodes if its name is empty. */
-  Future<List<Listing>> ask(String node) {
+  Future<List<VolumeListing>> ask(String node) {
     List<NodeView> nodes = node.isEmpty() ? view.nodes() : List.of(QueryTarget.node(view, node));
     return all(nodes.stream().map(each -> ask(each, List.of())));
   }
 
-  private Future<Listing> measure(Listing listing, Predicate<Volume> wanted) {
+  private Future<VolumeListing> measure(VolumeListing listing, Predicate<Volume> wanted) {
     List<String> names = listing.volumes().stream().filter(wanted).map(Volume::getName).toList();
     return names.isEmpty() || listing.failure().isPresent()
         ? succeededFuture(listing)
         : ask(listing.node(), names);
   }
 
-  private Future<Listing> ask(NodeView node, List<String> measured) {
+  private Future<VolumeListing> ask(NodeView node, List<String> measured) {
     Future<VolumeResult> answer =
         node.ready()
             ? relay.ask(
@@ -120,7 +103,7 @@ record VolumeLister(ClusterView view, VolumeRelay relay) {
                   ? Optional.empty()
                   : Optional.of("cannot ask " + done.cause().getMessage());
           return succeededFuture(
-              new Listing(
+              new VolumeListing(
                   node,
                   found,
                   found.stream().flatMap(volume -> catalog.describe(volume).stream()).toList(),
@@ -128,7 +111,7 @@ record VolumeLister(ClusterView view, VolumeRelay relay) {
         });
   }
 
-  private static Future<List<Listing>> all(Stream<Future<Listing>> answers) {
-    return Future.all(answers.toList()).map(all -> all.<Listing>list());
+  private static Future<List<VolumeListing>> all(Stream<Future<VolumeListing>> answers) {
+    return Future.all(answers.toList()).map(all -> all.<VolumeListing>list());
   }
 }

@@ -1,16 +1,11 @@
 package dev.muster.gateway.volumes;
 
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
-import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_CREATE;
-import dev.muster.store.v1.VolumeTombstone;
-import dev.muster.rules.TombstoneLabel;
-import dev.muster.model.view.ClusterView;
-import dev.muster.model.volume.VolumesView;
-import dev.muster.model.volume.VolumeTombstones;
 import static dev.muster.protocol.v1.ArchiveKind.ARCHIVE_KIND_BASE;
 import static dev.muster.protocol.v1.ArchiveKind.ARCHIVE_KIND_CHANGES;
 import static dev.muster.protocol.v1.ArchiveKind.ARCHIVE_KIND_LINKS;
 import static dev.muster.protocol.v1.ArchiveKind.ARCHIVE_KIND_UNSPECIFIED;
+import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_CREATE;
 import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_DIGEST;
 import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_DIGEST_STAGED;
 import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_INSTALL;
@@ -22,12 +17,17 @@ import static io.vertx.core.Future.succeededFuture;
 
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.gateway.agents.VolumeRelay;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.volume.VolumeTombstones;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.protocol.v1.ArchiveKind;
 import dev.muster.protocol.v1.EngineVolume;
 import dev.muster.protocol.v1.VolumeAction;
 import dev.muster.protocol.v1.VolumeRequest;
 import dev.muster.protocol.v1.VolumeResult;
+import dev.muster.rules.TombstoneLabel;
 import dev.muster.rules.VolumeNames;
+import dev.muster.store.v1.VolumeTombstone;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;
@@ -66,7 +66,8 @@ final class VolumeMoveStep {
   Future<String> run() {
     Future<?> all = succeededFuture();
     for (String volume : move.getVolumesList()) all = all.compose(done -> run(volume));
-    if (move.getStage() == VOLUME_MOVE_STAGE_INSTALLING) all = all.compose(done -> leaveTombstone());
+    if (move.getStage() == VOLUME_MOVE_STAGE_INSTALLING)
+      all = all.compose(done -> leaveTombstone());
     return all.andThen(done -> cancel()).map(done -> String.join("; ", notes));
   }
 

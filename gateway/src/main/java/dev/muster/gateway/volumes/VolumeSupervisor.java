@@ -1,10 +1,9 @@
 package dev.muster.gateway.volumes;
 
-import com.google.common.collect.Iterables;
-import dev.muster.model.volume.VolumeTombstones;
 import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_DISCARD;
 import static io.vertx.core.Future.succeededFuture;
 
+import com.google.common.collect.Iterables;
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.agents.VolumeRelay;
@@ -16,6 +15,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.volume.VolumeLocks;
 import dev.muster.model.volume.VolumeMoveReconciler;
 import dev.muster.model.volume.VolumeMoves;
+import dev.muster.model.volume.VolumeTombstones;
 import dev.muster.model.volume.VolumesView;
 import dev.muster.protocol.v1.VolumeRequest;
 import dev.muster.state.commit.CommitQueue;
@@ -33,8 +33,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * While this gateway leads, commits the decisions about moves and locks, runs each move's current
- * step, and has leftover staging volumes and tombstones removed. A new leader finds all that it needs in the
- * ledger.
+ * step, and has leftover staging volumes and tombstones removed. A new leader finds all that it
+ * needs in the ledger.
  */
 public final class VolumeSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(VolumeSupervisor.class);
@@ -121,8 +121,7 @@ public final class VolumeSupervisor {
       if (reachable
           && !steps.containsKey(move.getId())
           && VolumeMoveReconciler.isWorkable(view, move)
-          && hasRoomFor(move))
-        run(new VolumeMoveStep(agents.volumes(), view, move));
+          && hasRoomFor(move)) run(new VolumeMoveStep(agents.volumes(), view, move));
     }
   }
 
@@ -161,7 +160,9 @@ public final class VolumeSupervisor {
   private void discardLeftovers() {
     VolumesView volumes = VolumesView.of(view);
     for (NodeView node : view.nodes()) {
-      for (String staging : Iterables.concat(volumes.leftoverStaging(node), new VolumeTombstones(view, node).obsolete())) {
+      for (String staging :
+          Iterables.concat(
+              volumes.leftoverStaging(node), new VolumeTombstones(view, node).obsolete())) {
         String key = node.id() + "/" + staging;
         if (!node.ready() || !discarding.add(key)) continue;
         agents

@@ -118,7 +118,7 @@ final class CopyFromContainer implements ExecSession {
           }
         };
     try {
-      WholeTarReader.read(new BufferedInputStream(passedOn, CHUNK_BYTES), entry -> {});
+      TarValidator.read(new BufferedInputStream(passedOn, CHUNK_BYTES), entry -> {});
     } catch (IOException e) {
       throw noAnswer(String.valueOf(e.getMessage()));
     }

@@ -46,7 +46,7 @@ final class CopyToContainer implements ExecSession {
   }
 
   private final Vertx vertx;
-  private final FileCopies.Limits limits;
+  private final FileCopyLimiter.Limits limits;
   private final BlockingCallExecutor executor;
   private final ContainerFiles files;
   private final Path spoolFolder;
@@ -63,7 +63,7 @@ final class CopyToContainer implements ExecSession {
       ContainerFiles files,
       FileCopy copy,
       Path spoolFolder,
-      FileCopies.Limits limits,
+      FileCopyLimiter.Limits limits,
       Function<ExecResponse, Future<Void>> sink) {
     this.vertx = context.owner();
     this.limits = limits;
@@ -182,7 +182,7 @@ final class CopyToContainer implements ExecSession {
       ByteBuffer magic = ByteBuffer.allocate(Short.BYTES);
       file.read(magic, 0);
       InputStream archive = rewound(file);
-      WholeTarReader.read(
+      TarValidator.read(
           magic.getShort(0) == GZIP_MAGIC ? new GZIPInputStream(archive) : archive,
           entry -> {
             requireFits(entry, target);

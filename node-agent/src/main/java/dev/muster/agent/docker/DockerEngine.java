@@ -50,7 +50,7 @@ public final class DockerEngine implements ContainerEngine {
 
   private final Context context;
   private final EngineConnection docker;
-  private final FileCopies copies;
+  private final FileCopyLimiter copies;
 
   private final EngineContainerClient containers;
   private final EngineNetworkClient networks;
@@ -97,7 +97,7 @@ public final class DockerEngine implements ContainerEngine {
     volumes = new EngineVolumeClient(docker);
     usage = new EngineUsageReader(docker);
     executor = new BlockingCallExecutor(context, docker);
-    copies = new FileCopies(context, executor, spoolFolder, FileCopies.Limits.DEFAULT);
+    copies = new FileCopyLimiter(context, executor, spoolFolder, FileCopyLimiter.Limits.DEFAULT);
 
     reads = executor.lane(BlockingCallExecutor.READ_DEADLINE);
     samples = executor.lane(BlockingCallExecutor.READ_DEADLINE).allowIdleTimeout();
@@ -133,7 +133,12 @@ public final class DockerEngine implements ContainerEngine {
           EngineNetworkClient.Listing listing = networks.list();
           EngineVolumeClient.Listing stored = volumes.list();
           return new EngineInventory(
-              found, listing.ours(), stored.named(), stored.tombstones(), listing.foreign(), attached.list());
+              found,
+              listing.ours(),
+              stored.named(),
+              stored.tombstones(),
+              listing.foreign(),
+              attached.list());
         });
   }
 

@@ -9,9 +9,9 @@ import dev.muster.api.v1.SendImageRequest;
 import dev.muster.api.v1.SendImageResponse;
 import dev.muster.api.v1.ShippedImage;
 import dev.muster.api.v1.StoredImage;
-import dev.muster.protocol.v1.ImageTransferMessage;
+import dev.muster.protocol.v1.TransferMessage;
 import dev.muster.rules.ShippedImages;
-import dev.muster.streams.ImageTransferStream;
+import dev.muster.streams.TransferStream;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.WorkerExecutor;
@@ -38,7 +38,7 @@ public final class ImageTransfers {
 
   /** Opens a transfer with the gateway, for as long as the work takes. */
   public interface Dialer {
-    Future<Void> call(Function<ImageTransferStream, Future<Void>> work);
+    Future<Void> call(Function<TransferStream, Future<Void>> work);
   }
 
   /** Work on the disk, which may take minutes for a large layer. */
@@ -72,7 +72,7 @@ public final class ImageTransfers {
   }
 
   /** Serves a transfer that the gateway asked for, in whichever direction. */
-  public Future<Void> serve(ImageTransferStream stream) {
+  public Future<Void> serve(TransferStream stream) {
     return converse(
         stream,
         first ->
@@ -91,7 +91,7 @@ public final class ImageTransfers {
         stream -> {
           cancelled.onComplete(done -> stream.close("the transfer was cancelled"));
           return stream
-              .write(ImageTransferMessage.newBuilder().setWanted(key))
+              .write(TransferMessage.newBuilder().setWanted(key))
               .compose(
                   sent ->
                       converse(
@@ -134,7 +134,7 @@ public final class ImageTransfers {
    * hanging up first could lose the last message.
    */
   private static Future<Void> converse(
-      ImageTransferStream stream, Function<ImageTransferMessage, Future<Void>> part) {
+      TransferStream stream, Function<TransferMessage, Future<Void>> part) {
     return stream
         .read()
         .compose(
@@ -142,8 +142,7 @@ public final class ImageTransfers {
                 part.apply(first)
                     .onFailure(
                         cause ->
-                            stream.write(
-                                ImageTransferMessage.newBuilder().setFailure(describe(cause))))
+                            stream.write(TransferMessage.newBuilder().setFailure(describe(cause))))
                     .eventually(stream::awaitEnd));
   }
 
@@ -153,7 +152,7 @@ public final class ImageTransfers {
         : String.valueOf(cause.getMessage());
   }
 
-  private Future<Void> send(ImageTransferStream stream, String key) {
+  private Future<Void> send(TransferStream stream, String key) {
     return call(() -> store.read(key))
         .onFailure(damaged -> onChange.run())
         .compose(
@@ -169,8 +168,7 @@ public final class ImageTransfers {
                                 answer.getFromReceiver().getMissing().getLayersList())));
   }
 
-  private Future<Void> sendLayers(
-      ImageTransferStream stream, ShippedImage image, List<String> layers) {
+  private Future<Void> sendLayers(TransferStream stream, ShippedImage image, List<String> layers) {
     if (!image.getLayersList().containsAll(layers))
       return failedFuture("the image has no such layer");
     Future<Void> all = succeededFuture();
@@ -180,20 +178,20 @@ public final class ImageTransfers {
                   done -> call(() -> Files.newInputStream(store.checkedLayerFile(image, layer))))
               .compose(
                   file ->
-                      ImageTransferStream.repeat(context, () -> sendChunk(stream, file))
+                      TransferStream.repeat(context, () -> sendChunk(stream, file))
                           .eventually(() -> run(file::close)));
     }
     return all.onFailure(damaged -> onChange.run());
   }
 
-  private Future<Boolean> sendChunk(ImageTransferStream stream, InputStream file) {
+  private Future<Boolean> sendChunk(TransferStream stream, InputStream file) {
     return call(() -> ShippedImages.readChunk(file))
         .compose(
             chunk ->
                 stream.write(SendImageRequest.newBuilder().setChunk(chunk)).map(chunk.getLast()));
   }
 
-  private Future<Void> receive(ImageTransferStream stream, ShippedImage image, Progress progress) {
+  private Future<Void> receive(TransferStream stream, ShippedImage image, Progress progress) {
     Optional<String> error = ShippedImages.findError(image);
     if (error.isPresent()) return failedFuture(error.get());
     String key = ShippedImages.key(image);
@@ -217,7 +215,7 @@ public final class ImageTransfers {
   }
 
   private Future<Void> receiveLayers(
-      ImageTransferStream stream, String stack, List<String> layers, Progress progress) {
+      TransferStream stream, String stack, List<String> layers, Progress progress) {
     Future<Void> all =
         stream.write(
             SendImageResponse.newBuilder()
@@ -227,15 +225,14 @@ public final class ImageTransfers {
           all.compose(done -> call(() -> store.writeLayer(stack, layer)))
               .compose(
                   file ->
-                      ImageTransferStream.repeat(
-                              context, () -> receiveChunk(stream, file, progress))
+                      TransferStream.repeat(context, () -> receiveChunk(stream, file, progress))
                           .eventually(() -> run(file::close)));
     }
     return all;
   }
 
   private Future<Boolean> receiveChunk(
-      ImageTransferStream stream, ShippedImageStore.LayerWriter file, Progress progress) {
+      TransferStream stream, ShippedImageStore.LayerWriter file, Progress progress) {
     return stream
         .readChunk()
         .onSuccess(chunk -> progress.advance(chunk.getData().size()))

@@ -1,5 +1,6 @@
 package dev.muster.agent.session;
 
+import dev.muster.streams.BulkConnections;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.KeyFolder;
 import dev.muster.trust.Pem;
@@ -80,11 +81,20 @@ public final class GatewayConnector {
   }
 
   <Q, A> Call<Q, A> call(ServiceMethod<A, Q> method) {
+    return call(vertx, gateway, currentOptions(), method);
+  }
+
+  /** For a call that carries much data. The first loads a native library, which stays in memory. */
+  <Q, A> Call<Q, A> bulkCall(ServiceMethod<A, Q> method) {
+    return call(vertx, gateway, BulkConnections.tune(currentOptions()), method);
+  }
+
+  private HttpClientOptions currentOptions() {
     if (!inUse.equals(credentials.current())) {
       inUse = credentials.current();
       options = options(inUse);
     }
-    return call(vertx, gateway, options, method);
+    return options;
   }
 
   /** A change to them applies from the next call on. */

@@ -11,8 +11,7 @@ import java.util.Map;
 import java.util.function.BiFunction;
 
 /**
- * The gRPC calls that a gateway has asked the agent to open, one for each log, exec or image
- * transfer.
+ * The gRPC calls that a gateway has asked the agent to open, one for each log, exec or transfer.
  */
 final class GatewayRequestedStreams {
   private final GatewayConnector connector;
@@ -31,9 +30,17 @@ final class GatewayRequestedStreams {
       String id,
       ServiceMethod<A, Q> method,
       BiFunction<GrpcClientRequest<Q, A>, Promise<Void>, Future<Void>> serve) {
+    return open(id, method, /* bulk= */ false, serve);
+  }
+
+  <Q, A> Future<Void> open(
+      String id,
+      ServiceMethod<A, Q> method,
+      boolean bulk,
+      BiFunction<GrpcClientRequest<Q, A>, Promise<Void>, Future<Void>> serve) {
     Promise<Void> finished = Promise.promise();
     if (open.putIfAbsent(id, finished) != null) return Future.succeededFuture();
-    GatewayConnector.Call<Q, A> call = connector.call(method);
+    GatewayConnector.Call<Q, A> call = bulk ? connector.bulkCall(method) : connector.call(method);
     call.request()
         .compose(out -> serve.apply(out.exceptionHandler(finished::tryFail), finished))
         .onSuccess(finished::tryComplete)

@@ -46,7 +46,7 @@ final class GatewaySession {
   private final NodeWorkloadManager workload;
   private final GatewayRequestedStreams logs;
   private final GatewayRequestedStreams execs;
-  private final ImageTransferCalls images;
+  private final TransferCalls transfers;
   private final GatewayConnector connector;
   private final GatewayConnector.Call<AgentMessage, GatewayMessage> call;
   private final Consumer<NodeRoleUpdate> onRoleUpdate;
@@ -76,8 +76,8 @@ final class GatewaySession {
     this.workload = workload;
     this.logs = new GatewayRequestedStreams(connector);
     this.execs = new GatewayRequestedStreams(connector);
-    this.images = new ImageTransferCalls(vertx, new GatewayRequestedStreams(connector));
-    workload.imageTransfers().connect(images, this::report);
+    this.transfers = new TransferCalls(vertx, new GatewayRequestedStreams(connector));
+    workload.imageTransfers().connect(transfers, this::report);
     this.connector = connector;
     this.onRoleUpdate = onRoleUpdate;
     this.call = connector.call(AgentGatewayGrpcClient.Session);
@@ -138,7 +138,7 @@ final class GatewaySession {
     ended.complete(reason);
     logs.closeAll();
     execs.closeAll();
-    images.calls().closeAll();
+    transfers.calls().closeAll();
     call.hangUp().run();
   }
 
@@ -192,13 +192,13 @@ final class GatewaySession {
       case CANCEL_LOGS -> logs.close(message.getCancelLogs().getId());
       case OPEN_EXEC -> ExecRequestHandler.serve(workload, execs, message.getOpenExec().getId());
       case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
-      case OPEN_IMAGE_TRANSFER ->
-          images.serve(
-              message.getOpenImageTransfer().getId(),
-              message.getOpenImageTransfer().getVolumes()
+      case OPEN_TRANSFER ->
+          transfers.serve(
+              message.getOpenTransfer(),
+              message.getOpenTransfer().getVolumes()
                   ? workload::serveVolumes
                   : workload.imageTransfers()::serve);
-      case CLOSE_IMAGE_TRANSFER -> images.calls().close(message.getCloseImageTransfer().getId());
+      case CLOSE_TRANSFER -> transfers.calls().close(message.getCloseTransfer().getId());
       case CERTIFICATE -> connector.credentials().extend(message.getCertificate());
       case TRUST_UPDATE -> updateTrust(message.getTrustUpdate());
       case NEW_CERTIFICATE -> changeKey(message.getNewCertificate());

@@ -5,7 +5,7 @@ import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.images.ImageTransfers;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.network.DataPlaneController;
-import dev.muster.streams.ImageTransferStream;
+import dev.muster.streams.TransferStream;
 import io.vertx.core.Future;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
@@ -23,7 +23,7 @@ public record NodeDrivers(
     ContainerEngine engine,
     Function<Consumer<String>, ImageManager> images,
     ImageTransfers imageTransfers,
-    Function<ImageTransferStream, Future<Void>> volumeTransfers,
+    Function<TransferStream, Future<Void>> volumeTransfers,
     BiFunction<Runnable, Consumer<String>, Ingress> ingress,
     DataPlaneController.KernelConfig kernel,
     TaskSecretAndConfigFiles files) {}

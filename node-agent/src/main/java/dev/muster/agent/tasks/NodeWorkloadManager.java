@@ -22,7 +22,7 @@ import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.store.v1.Stray;
-import dev.muster.streams.ImageTransferStream;
+import dev.muster.streams.TransferStream;
 import dev.muster.trust.CertificateIdentity;
 import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
@@ -53,7 +53,7 @@ public final class NodeWorkloadManager {
   private final Counter restarts;
   private final DiskMonitor disks;
   private final ImageTransfers imageTransfers;
-  private final Function<ImageTransferStream, Future<Void>> volumeTransfers;
+  private final Function<TransferStream, Future<Void>> volumeTransfers;
   private final Promise<Void> removed = Promise.promise();
   private Runnable onChange = () -> {};
   private Assignments assignments = Assignments.getDefaultInstance();
@@ -204,7 +204,7 @@ public final class NodeWorkloadManager {
   }
 
   /** Serves one transfer about volumes, and then reports the volumes that have come or gone. */
-  public Future<Void> serveVolumes(ImageTransferStream stream) {
+  public Future<Void> serveVolumes(TransferStream stream) {
     return volumeTransfers.apply(stream).andThen(done -> shared.monitor().poll());
   }
 

@@ -97,7 +97,7 @@ record VolumeArchiver(ChildProcesses children) {
     if (kind == ARCHIVE_KIND_BASE || kind == ARCHIVE_KIND_CHANGES) command.add("--incremental");
     ChildProcesses.Child tar = children.start(folder, command);
     try {
-      new ArchiveFeed(source, tar, Files.getFileStore(folder)).run();
+      new ArchiveReceiver(source, tar, Files.getFileStore(folder)).run();
     } finally {
       tar.process().destroyForcibly().onExit().join();
     }

@@ -8,7 +8,7 @@ import dev.muster.agent.engine.EventLoopCalls;
 import dev.muster.api.v1.VolumeChunk;
 import dev.muster.protocol.v1.VolumeMessage;
 import dev.muster.protocol.v1.VolumeResult;
-import dev.muster.streams.ImageTransferStream;
+import dev.muster.streams.TransferStream;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.WorkerExecutor;
@@ -44,7 +44,7 @@ public final class VolumeTransfers {
   }
 
   /** The gateway ends the call, since hanging up first could lose the result. */
-  public Future<Void> serve(ImageTransferStream stream) {
+  public Future<Void> serve(TransferStream stream) {
     var children = new ChildProcesses();
     long timer =
         context
@@ -59,11 +59,13 @@ public final class VolumeTransfers {
     stream.closed().onComplete(done -> children.close());
     return stream
         .read()
-        .map(first -> new VolumeJob(engine, clusterId, first.getVolume().getRequest(), children))
+        .map(
+            first ->
+                new VolumeOperation(engine, clusterId, first.getVolume().getRequest(), children))
         .compose(
-            job ->
+            operation ->
                 workers.executeBlocking(
-                    () -> run(job, new StreamPeer(context, stream)), /* ordered= */ false))
+                    () -> run(operation, new StreamPeer(context, stream)), /* ordered= */ false))
         .otherwise(cause -> VolumeResult.newBuilder().setError(describe(cause)).build())
         .andThen(
             done -> {
@@ -74,12 +76,13 @@ public final class VolumeTransfers {
         .eventually(stream::awaitEnd);
   }
 
-  private VolumeResult run(VolumeJob job, VolumeJob.Peer peer) throws IOException {
-    if (job.request().getStaging().isEmpty()) return job.run(peer);
-    Lock lock = stagingLocks.getUnchecked(job.request().getStaging());
+  private VolumeResult run(VolumeOperation operation, VolumeOperation.Peer peer)
+      throws IOException {
+    if (operation.request().getStaging().isEmpty()) return operation.run(peer);
+    Lock lock = stagingLocks.getUnchecked(operation.request().getStaging());
     lock.lock();
     try {
-      return job.run(peer);
+      return operation.run(peer);
     } finally {
       lock.unlock();
     }
@@ -91,7 +94,8 @@ public final class VolumeTransfers {
         : cause.getMessage();
   }
 
-  private record StreamPeer(Context context, ImageTransferStream stream) implements VolumeJob.Peer {
+  private record StreamPeer(Context context, TransferStream stream)
+      implements VolumeOperation.Peer {
     @Override
     public void send(VolumeChunk chunk) {
       EventLoopCalls.await(context, () -> stream.write(VolumeMessage.newBuilder().setChunk(chunk)));

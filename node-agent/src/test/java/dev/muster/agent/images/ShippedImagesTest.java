@@ -12,9 +12,9 @@ import dev.muster.api.v1.LayerChunk;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.SendImageRequest;
 import dev.muster.api.v1.ShippedImage;
-import dev.muster.protocol.v1.ImageTransferMessage;
+import dev.muster.protocol.v1.TransferMessage;
 import dev.muster.rules.ShippedImages;
-import dev.muster.streams.ImageTransferStream;
+import dev.muster.streams.TransferStream;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -61,8 +61,7 @@ class ShippedImagesTest extends ImagesFixture {
   void anotherStackGetsNoLayerByNamingItsDigest() {
     receive(SHOP, "base", "secret");
 
-    List<ImageTransferMessage> answers =
-        receive(image("blog", "base", "secret"), "base", "a guess");
+    List<TransferMessage> answers = receive(image("blog", "base", "secret"), "base", "a guess");
 
     assertThat(missing(answers)).containsExactly(digest("base"), digest("secret"));
     assertThat(answers.get(1).getFailure()).contains(digest("secret"), "other content");
@@ -78,7 +77,7 @@ class ShippedImagesTest extends ImagesFixture {
             SHOP.toBuilder().addLayers("sha256:../../blog/a"),
             SHOP.toBuilder().setSettings("null"),
             SHOP.toBuilder().setSettings("{\"Labels\":1}")))
-      assertThat(receive(bad.build())).singleElement().matches(ImageTransferMessage::hasFailure);
+      assertThat(receive(bad.build())).singleElement().matches(TransferMessage::hasFailure);
     assertThat(folder.resolve("shipped-images")).doesNotExist();
   }
 
@@ -178,7 +177,7 @@ class ShippedImagesTest extends ImagesFixture {
   }
 
   /** Plays the gateway's side of a transfer to this node, and returns the node's answers. */
-  private List<ImageTransferMessage> receive(ShippedImage image, String... layers) {
+  private List<TransferMessage> receive(ShippedImage image, String... layers) {
     Deque<SendImageRequest> requests = new ArrayDeque<>();
     requests.add(SendImageRequest.newBuilder().setImage(image).build());
     for (String layer : layers)
@@ -187,15 +186,14 @@ class ShippedImagesTest extends ImagesFixture {
               .setChunk(
                   LayerChunk.newBuilder().setData(ByteString.copyFrom(gzip(layer))).setLast(true))
               .build());
-    List<ImageTransferMessage> answers = new CopyOnWriteArrayList<>();
+    List<TransferMessage> answers = new CopyOnWriteArrayList<>();
     var stream =
-        new ImageTransferStream(
+        new TransferStream(
             vertx,
             () ->
                 succeededFuture(
                     Optional.ofNullable(requests.poll())
-                        .map(
-                            next -> ImageTransferMessage.newBuilder().setFromSender(next).build())),
+                        .map(next -> TransferMessage.newBuilder().setFromSender(next).build())),
             answer -> succeededFuture(answers.add(answer)).mapEmpty());
     call(it -> transfers().serve(stream).otherwiseEmpty()).await();
     return answers;
@@ -209,7 +207,7 @@ class ShippedImagesTest extends ImagesFixture {
         .put("Config", JsonObject.of("Labels", JsonObject.of(ShippedImageArchive.LABEL, KEY)));
   }
 
-  private static List<String> missing(List<ImageTransferMessage> answers) {
+  private static List<String> missing(List<TransferMessage> answers) {
     return answers.get(0).getFromReceiver().getMissing().getLayersList();
   }
 

@@ -80,6 +80,9 @@ class VolumeTransferIT {
     assertThat(tombstones(away)).hasSize(1);
     String older = volumes(home, "trip_data.before-").get(0);
     assertThat(in(home, older, DESCRIBE)).isEqualTo(files);
+    assertThat(manager.muster("volume", "ls", "--no-sizes").succeeded().stdout())
+        .containsPattern(older + " .* orphan .* what trip_data held before")
+        .doesNotContain("muster-moved");
     eventually(
         () ->
             assertThat(fleet.nodes()).allMatch(node -> volumes(node, "muster-staging").isEmpty()));
@@ -119,7 +122,12 @@ class VolumeTransferIT {
       second.engine().leaveFree(4L << 30);
     }
     assertThat(volumes(second, "copy_data")).isEmpty();
-    manager.muster("volume", "import", "--node", node, "copy_data", "dump.tgz").succeeded();
+    assertThat(
+            manager
+                .muster("volume", "import", "--json", "--node", node, "copy_data", "dump.tgz")
+                .succeeded()
+                .stdout())
+        .contains("VOLUME_STATE_ORPHAN");
     fleet
         .rest()
         .deploy(

@@ -6,7 +6,7 @@ import static io.vertx.core.Future.succeededFuture;
 import dev.muster.api.v1.LayerChunk;
 import dev.muster.api.v1.SendImageRequest;
 import dev.muster.api.v1.SendImageResponse;
-import dev.muster.protocol.v1.ImageTransferMessage;
+import dev.muster.protocol.v1.TransferMessage;
 import dev.muster.protocol.v1.VolumeMessage;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ShippedImages;
@@ -27,13 +27,13 @@ import java.util.function.Supplier;
  * stream is closed, has stalled, or brings the other end's failure. Use it on one context, and
  * always close it.
  */
-public final class ImageTransferStream {
+public final class TransferStream {
   /** Long, because a client exports its image, and a node checks a layer, between two messages. */
   private static final Duration STALL_TIMEOUT = Duration.ofMinutes(5);
 
   private final Vertx vertx;
-  private final Supplier<Future<Optional<ImageTransferMessage>>> in;
-  private final Function<ImageTransferMessage, Future<Void>> out;
+  private final Supplier<Future<Optional<TransferMessage>>> in;
+  private final Function<TransferMessage, Future<Void>> out;
   private final Set<Promise<?>> pending = new HashSet<>();
   private final Promise<String> closed = Promise.promise();
   private boolean advanced = true;
@@ -44,10 +44,10 @@ public final class ImageTransferStream {
    * @param in gives the next message, or empty at the end
    * @param out completes when it can take more
    */
-  public ImageTransferStream(
+  public TransferStream(
       Vertx vertx,
-      Supplier<Future<Optional<ImageTransferMessage>>> in,
-      Function<ImageTransferMessage, Future<Void>> out) {
+      Supplier<Future<Optional<TransferMessage>>> in,
+      Function<TransferMessage, Future<Void>> out) {
     this.vertx = vertx;
     this.in = in;
     this.out = out;
@@ -55,7 +55,7 @@ public final class ImageTransferStream {
     closed().onComplete(done -> vertx.cancelTimer(timer));
   }
 
-  public Future<ImageTransferMessage> read() {
+  public Future<TransferMessage> read() {
     return track(in)
         .compose(
             next -> {
@@ -66,20 +66,20 @@ public final class ImageTransferStream {
             });
   }
 
-  public Future<Void> write(ImageTransferMessage.Builder message) {
+  public Future<Void> write(TransferMessage.Builder message) {
     return track(() -> out.apply(message.build()));
   }
 
   public Future<Void> write(SendImageRequest.Builder message) {
-    return write(ImageTransferMessage.newBuilder().setFromSender(message));
+    return write(TransferMessage.newBuilder().setFromSender(message));
   }
 
   public Future<Void> write(SendImageResponse.Builder message) {
-    return write(ImageTransferMessage.newBuilder().setFromReceiver(message));
+    return write(TransferMessage.newBuilder().setFromReceiver(message));
   }
 
   public Future<Void> write(VolumeMessage.Builder message) {
-    return write(ImageTransferMessage.newBuilder().setVolume(message));
+    return write(TransferMessage.newBuilder().setVolume(message));
   }
 
   /** Reads the next piece of a layer, and fails on any other message. */
@@ -110,14 +110,16 @@ public final class ImageTransferStream {
       List.copyOf(pending).forEach(operation -> operation.tryFail(reason));
   }
 
-  /** Repeats the step until it gives true, which it does for a layer's last piece. */
+  /**
+   * Repeats the step until it gives true, as it does for the last piece of a layer or an archive.
+   */
   public static Future<Void> repeat(Context context, Supplier<Future<Boolean>> step) {
     Promise<Void> done = Promise.promise();
     repeat(context, step, done);
     return done.future();
   }
 
-  // Neither a chain of futures nor the stack may grow with the layer.
+  // Neither a chain of futures nor the stack may grow with the data.
   private static void repeat(Context context, Supplier<Future<Boolean>> step, Promise<Void> done) {
     step.get()
         .onFailure(done::fail)

@@ -28,7 +28,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Uploads to an engine on loopback, in whose container every path is a folder. */
 @Timeout(60)
-class FileCopiesTest {
+class FileCopyLimiterTest {
   private static final Duration SHORT = Duration.ofSeconds(1);
   private static final Duration LONG = Duration.ofHours(1);
   private static final FileCopy UPLOAD = FileCopy.newBuilder().setToTask(true).setPath("/").build();
@@ -80,7 +80,7 @@ class FileCopiesTest {
 
   @Test
   void aCopyBeyondTheCapIsRefusedUntilAnotherHasEnded() {
-    FileCopies copies = copies(2, LONG, LONG);
+    FileCopyLimiter copies = copies(2, LONG, LONG);
     ExecSession finished = start(copies);
     ExecSession abandoned = start(copies);
     assertThat(error(start(copies)).message()).contains("2 copies under way");
@@ -95,11 +95,12 @@ class FileCopiesTest {
     }
   }
 
-  private FileCopies copies(int atOnce, Duration idle, Duration unpack) {
-    return new FileCopies(context, executor, spool, new FileCopies.Limits(atOnce, idle, unpack));
+  private FileCopyLimiter copies(int atOnce, Duration idle, Duration unpack) {
+    return new FileCopyLimiter(
+        context, executor, spool, new FileCopyLimiter.Limits(atOnce, idle, unpack));
   }
 
-  private ExecSession start(FileCopies copies) {
+  private ExecSession start(FileCopyLimiter copies) {
     var files = new ContainerFiles(docker, "c");
     return onLoop(
         () ->

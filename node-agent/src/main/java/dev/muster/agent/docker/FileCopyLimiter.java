@@ -14,7 +14,7 @@ import java.util.concurrent.Semaphore;
 import java.util.function.Function;
 
 /** Starts a node's copies, and bounds them, since each holds a thread or room on the disk. */
-final class FileCopies {
+final class FileCopyLimiter {
   /**
    * The bounds.
    *
@@ -46,7 +46,7 @@ final class FileCopies {
   private final Limits limits;
   private final Semaphore places;
 
-  FileCopies(Context context, BlockingCallExecutor executor, Path spoolFolder, Limits limits) {
+  FileCopyLimiter(Context context, BlockingCallExecutor executor, Path spoolFolder, Limits limits) {
     this.context = context;
     this.executor = executor;
     this.spoolFolder = spoolFolder;

@@ -12,7 +12,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.junit.jupiter.api.Test;
 
-class WholeTarReaderTest {
+class TarValidatorTest {
   @Test
   void anArchiveThatIsCutAnywhereBeforeItsEndMarkerIsNoticed() throws IOException {
     var bytes = new ByteArrayOutputStream();
@@ -28,12 +28,12 @@ class WholeTarReaderTest {
     byte[] whole = bytes.toByteArray();
     List<String> names = new ArrayList<>();
 
-    WholeTarReader.read(new ByteArrayInputStream(whole), entry -> names.add(entry.getName()));
+    TarValidator.read(new ByteArrayInputStream(whole), entry -> names.add(entry.getName()));
 
     assertThat(names).containsExactly("a", "b");
     for (int length = 0; length <= 4096; length += 128) {
       var cut = new ByteArrayInputStream(whole, 0, length);
-      assertThatThrownBy(() -> WholeTarReader.read(cut, entry -> {}), "%d bytes", length)
+      assertThatThrownBy(() -> TarValidator.read(cut, entry -> {}), "%d bytes", length)
           .isInstanceOf(IOException.class);
     }
   }

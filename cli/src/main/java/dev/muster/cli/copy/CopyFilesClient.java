@@ -18,7 +18,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 
 /** One call of CopyFiles, with its archive as a blocking stream. */
-final class CopyCall implements AutoCloseable {
+final class CopyFilesClient implements AutoCloseable {
   private static final int CHUNK_BYTES = 32 << 10;
 
   private final CommandEnvironment environment;
@@ -26,7 +26,7 @@ final class CopyCall implements AutoCloseable {
   private ExecPlace place = ExecPlace.getDefaultInstance();
   private boolean done;
 
-  CopyCall(CommandEnvironment environment) {
+  CopyFilesClient(CommandEnvironment environment) {
     this.environment = environment;
     call =
         new StreamingRpcClient<>(

@@ -34,7 +34,7 @@ import java.util.stream.Stream;
  * Carries out one request about a volume. What arrives is unpacked in a staging volume, which lies
  * on the same file system as the others, and gets its real name by a rename once it is whole.
  */
-record VolumeJob(
+record VolumeOperation(
     EngineVolumeAdmin engine, String clusterId, VolumeRequest request, ChildProcesses children) {
   private static final Duration MEASURING_TIME = Duration.ofSeconds(15);
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][\\w.-]*");
@@ -218,7 +218,8 @@ record VolumeJob(
     if (staging.isEmpty()) return;
     if (!VolumeNames.isInternal(request.getStaging())
         || !clusterId.equals(staging.get().listed().getLabelsOrDefault(MusterLabels.CLUSTER, "")))
-      throw new IOException(request.getStaging() + " is not one of this cluster's internal volumes");
+      throw new IOException(
+          request.getStaging() + " is not one of this cluster's internal volumes");
     // A large copy would outlast the deadline of the engine's call.
     Optional<Path> folder = staging.get().folder().filter(Files::isWritable);
     if (folder.isPresent()) {

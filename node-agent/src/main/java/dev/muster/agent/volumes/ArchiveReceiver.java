@@ -10,7 +10,7 @@ import java.nio.file.FileStore;
 import java.util.function.Supplier;
 
 /** Passes an arriving archive to tar, and reads along to see that it is whole. Blocks. */
-final class ArchiveFeed extends InputStream {
+final class ArchiveReceiver extends InputStream {
   private static final long RESERVED_BYTES = 256L << 20;
   private static final int RESERVED_PARTS = 20;
 
@@ -22,7 +22,7 @@ final class ArchiveFeed extends InputStream {
   private InputStream current = InputStream.nullInputStream();
   private boolean ended;
 
-  ArchiveFeed(Supplier<VolumeChunk> source, ChildProcesses.Child tar, FileStore disk)
+  ArchiveReceiver(Supplier<VolumeChunk> source, ChildProcesses.Child tar, FileStore disk)
       throws IOException {
     this.source = source;
     this.tar = tar;

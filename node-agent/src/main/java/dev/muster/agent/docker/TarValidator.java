@@ -12,16 +12,16 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a tar archive, and notices one that was cut off, even between two entries. */
-final class WholeTarReader extends TarArchiveInputStream {
+final class TarValidator extends TarArchiveInputStream {
   private boolean sawEndMarker;
 
-  private WholeTarReader(InputStream in) {
+  private TarValidator(InputStream in) {
     super(in, UTF_8.name());
   }
 
   /** Reads the stream to its end, and closes it. Throws unless it holds a whole archive. */
   static void read(InputStream in, Consumer<TarArchiveEntry> check) throws IOException {
-    try (var tar = new WholeTarReader(in)) {
+    try (var tar = new TarValidator(in)) {
       for (var entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry())
         check.accept(entry);
       if (!tar.sawEndMarker) throw new EOFException("the archive ends early");
