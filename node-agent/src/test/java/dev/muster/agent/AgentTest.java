@@ -55,6 +55,14 @@ class AgentTest extends AgentFixture {
     engine.goDown();
     startAgent();
     assertThat(gateway.node().getEngineProblem().getMessage()).isEqualTo("no socket");
+
+    engine.comeUp();
+    soon(() -> assertThat(gateway.node().hasEngineProblem()).isFalse());
+    assertThat(gateway.heard)
+        .as("no report is ready before it lists what the engine holds")
+        .filteredOn(message -> message.getReport().hasNode())
+        .map(message -> message.getReport().getNode())
+        .allMatch(node -> node.hasEngineProblem() || node.hasAttachments());
   }
 
   @Test

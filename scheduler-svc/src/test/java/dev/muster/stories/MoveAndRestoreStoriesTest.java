@@ -1,5 +1,9 @@
 package dev.muster.stories;
 
+import dev.muster.rules.TombstoneLabel;
+import dev.muster.model.volume.VolumesView;
+import dev.muster.model.volume.VolumeTombstones;
+import dev.muster.store.v1.VolumeTombstone;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static dev.muster.api.v1.VolumeState.VOLUME_STATE_KEPT;
@@ -110,9 +114,7 @@ class MoveAndRestoreStoriesTest {
     passAvoiding(home);
     assertThat(why()).contains("node4 (it joined after the backup", "muster abandon shop_db.1");
 
-    cluster.change(
-        changes ->
-            changes.abandon(AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build()));
+    abandon();
     cluster.pass(Duration.ofSeconds(30));
     List<ModelTask> running = cluster.containersOf(DB);
     assertThat(running).hasSize(1);
@@ -128,9 +130,7 @@ class MoveAndRestoreStoriesTest {
     move(target);
     cluster.cutOff(target);
     cluster.pass(Duration.ofMinutes(1));
-    cluster.change(
-        changes ->
-            changes.abandon(AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build()));
+    abandon();
     cluster.pass(Duration.ofSeconds(30));
     ModelNode latest = cluster.nodeOf(DB);
     cluster.reconnect(target);
@@ -184,7 +184,7 @@ class MoveAndRestoreStoriesTest {
     cluster.pass(Duration.ofSeconds(30));
     assertThat(cluster.places(DB)).containsExactly(target.id);
     stop();
-    if (lostHome) home.assignments = Assignments.getDefaultInstance();
+    if (lostHome) loseHome(home);
 
     restore(backup, home);
     passAvoiding(home);
@@ -205,7 +205,7 @@ class MoveAndRestoreStoriesTest {
       pass(5);
     }
     assertThat(cluster.nodes).map(node -> node.tombstones.size()).containsExactly(1, 1, 0);
-    cluster.nodes.forEach(node -> node.assignments = Assignments.getDefaultInstance());
+    cluster.nodes.forEach(MoveAndRestoreStoriesTest::loseHome);
 
     restore(backup, bystander, target);
     pass(5);
@@ -223,7 +223,7 @@ class MoveAndRestoreStoriesTest {
     deploy("data:/data", "");
     move(target);
     stop();
-    home.assignments = Assignments.getDefaultInstance();
+    loseHome(home);
 
     restore(backup, home);
     cluster.deploy("shop", FILE.formatted("data:/data", ""));
@@ -233,18 +233,23 @@ class MoveAndRestoreStoriesTest {
   }
 
   @Test
-  void aTombstoneOfAFailedMoveIsGoneBeforeTheTaskRunsAgain() {
+  void aTombstoneThatIsWrittenAsItsMoveIsCancelledIsGoneBeforeTheTaskRunsAgain() {
     deploy("data:/data", "");
     int backup = cluster.ledger.log.size();
     mover.move(DB, 1, target);
+    String staging = VolumesView.of(cluster.view).stagingName(mover.last().getId());
+    home.volumes.add(staging);
     mover.runUntil(VOLUME_MOVE_STAGE_INSTALLING);
-    mover.leaveTombstone(mover.last());
-    cluster.tick();
+    VolumeTombstone late = VolumeTombstones.of(cluster.view, mover.last());
     mover.cancel(DB);
-
     cluster.pass(Duration.ofSeconds(30));
     assertThat(cluster.places(DB)).isEmpty();
-    assertThat(why()).contains("how the last move of shop_data from node1 ended");
+
+    home.tombstones.add(late);
+    home.volumes.remove(staging);
+    cluster.pass(Duration.ofSeconds(30));
+    assertThat(cluster.places(DB)).isEmpty();
+    assertThat(why()).contains(TombstoneLabel.volumeName(late), "docker volume rm");
     pass(30);
     assertThat(cluster.places(DB)).containsExactly(home.id);
     stop();
@@ -266,12 +271,71 @@ class MoveAndRestoreStoriesTest {
     passAvoiding(home, bystander, target);
     assertThat(why()).contains("it lacks shop_data", "muster abandon shop_db.1");
 
-    cluster.change(
-        changes ->
-            changes.abandon(AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build()));
+    abandon();
     pass(30);
     assertThat(cluster.places(DB)).containsExactly(home.id);
     assertThat(home.tombstones).isEmpty();
+  }
+
+  @Test
+  void aTombstoneCountsAlsoIfTheBackupHasTheSlotOnANodeThatWasAbandoned() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    cluster.cutOff(home);
+    cluster.pass(Duration.ofMinutes(1));
+    abandon();
+    pass(60);
+    cluster.reconnect(home);
+    pass(60);
+    assertThat(cluster.places(DB)).containsExactly(bystander.id);
+    move(target);
+    stop();
+    loseHome(bystander);
+
+    restore(backup, bystander);
+    passAvoiding(bystander);
+    assertThat(state(bystander)).isEqualTo(VOLUME_STATE_STALE);
+    abandon();
+    passAvoiding(bystander);
+
+    assertThat(why()).contains("is on node3");
+  }
+
+  @Test
+  void tombstonesThatLeadBackToTheBackupsNodeMarkTheOtherCopies() {
+    deploy("data:/data", "");
+    stop();
+    int backup = cluster.ledger.log.size();
+    for (ModelNode next : List.of(bystander, target, home)) {
+      move(next);
+      pass(5);
+    }
+    cluster.nodes.forEach(MoveAndRestoreStoriesTest::loseHome);
+
+    restore(backup, home, target);
+    pass(5);
+    readmit(bystander);
+    pass(5);
+
+    assertThat(cluster.nodes)
+        .map(this::state)
+        .containsExactly(VOLUME_STATE_KEPT, VOLUME_STATE_STALE, VOLUME_STATE_STALE);
+  }
+
+  @Test
+  void aMoveThatTheBackupKnowsToHaveFailedStaysFailed() {
+    deploy("data:/data", "");
+    mover.move(DB, 1, target);
+    mover.runUntil(VOLUME_MOVE_STAGE_INSTALLING);
+    mover.leaveTombstone(mover.last());
+    target.volumes.add("shop_data");
+    cluster.cutOff(home);
+    pass(5);
+
+    restore(cluster.ledger.log.size(), home, bystander, target);
+    passAvoiding(target);
+
+    assertThat(cluster.places(DB)).containsExactly(home.id);
   }
 
   @Test
@@ -310,13 +374,13 @@ class MoveAndRestoreStoriesTest {
   }
 
   private void readmit(ModelNode node) {
-    var inventory =
-        NodeInventory.newBuilder()
-            .setAssignments(
-                node.assignments.toBuilder().setPosition(NodeAssignments.position(cluster.view)))
-            .build();
+    var inventory = NodeInventory.newBuilder();
+    // A node that has lost its home has no assignments.
+    if (node.assignments.getSerializedSize() > 0)
+      inventory.setAssignments(
+          node.assignments.toBuilder().setPosition(NodeAssignments.position(cluster.view)));
     cluster.reconnect(node);
-    cluster.edit(proposal -> RestoreReconciler.reconcile(proposal, node.id, inventory));
+    cluster.edit(proposal -> RestoreReconciler.reconcile(proposal, node.id, inventory.build()));
   }
 
   private void passAvoiding(ModelNode... avoided) {
@@ -347,6 +411,16 @@ class MoveAndRestoreStoriesTest {
 
   private void move(ModelNode node) {
     done(mover.await(mover.move(DB, 1, node)));
+  }
+
+  private static void loseHome(ModelNode node) {
+    node.cutOff = true;
+    node.assignments = Assignments.getDefaultInstance();
+  }
+
+  private void abandon() {
+    var request = AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build();
+    cluster.change(changes -> changes.abandon(request));
   }
 
   private void stop() {

@@ -8,10 +8,7 @@ public final class ProgressText {
 
   /** What the line is about, as in "shop_db" or "node web2". */
   public static String subject(ServiceProgress line) {
-    if (!line.getNode().isEmpty()) return "node " + line.getNode();
-    return line.getNetworksCount() > 0
-        ? "network " + String.join(", ", line.getNetworksList())
-        : line.getService();
+    return line.getNode().isEmpty() ? line.getService() : "node " + line.getNode();
   }
 
   /** The text without the commands that its lines end by offering, as in ". To move it: ...". */

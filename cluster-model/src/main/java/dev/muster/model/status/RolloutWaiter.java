@@ -197,8 +197,10 @@ public final class RolloutWaiter {
     String name = goal.getService();
     var cleanup = new RemovalCompletionCheck(view, name);
     ServiceProgress.Builder counts =
-        ServiceProgress.newBuilder().setService(name).setStopping(cleanup.countStopping());
-    if (name.isEmpty()) counts.addAllNetworks(goal.getNetworksList());
+        ServiceProgress.newBuilder()
+            .setService(
+                name.isEmpty() ? "network " + String.join(", ", goal.getNetworksList()) : name)
+            .setStopping(cleanup.countStopping());
     if (goal.getRemoved())
       return new Evaluation(cleanup.checkRemoval(goal.getNetworksList()), counts.build());
     Optional<ServiceView> service = view.liveService(name);

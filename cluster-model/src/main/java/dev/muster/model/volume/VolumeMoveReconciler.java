@@ -46,6 +46,8 @@ import java.util.stream.Stream;
  * ends anywhere else leaves them on the source, whose volumes it never writes.
  */
 public final class VolumeMoveReconciler {
+  static final String ENDED_BY_RESTORE = "the cluster was restored from a backup";
+
   private static final Duration STALL_LIMIT = Duration.ofMinutes(2);
   private static final int MAX_INTERRUPTIONS = 5;
 
@@ -99,7 +101,7 @@ public final class VolumeMoveReconciler {
   /** After a restore. The nodes may have gone further than the backup knows. */
   public static void failAll(Proposal proposal) {
     for (VolumeMove move : VolumesView.of(proposal).activeMoves())
-      end(proposal, move, VOLUME_MOVE_STAGE_FAILED, "the cluster was restored from a backup");
+      end(proposal, move, VOLUME_MOVE_STAGE_FAILED, ENDED_BY_RESTORE);
   }
 
   private static Optional<VolumeMove> stillAt(Proposal proposal, VolumeMove begun) {

@@ -1,5 +1,6 @@
 package dev.muster.model.volume;
 
+import dev.muster.api.v1.VolumeMoveStage;
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.model.assignment.NodeAssignments;
 import dev.muster.model.view.ClusterView;
@@ -27,11 +28,11 @@ import java.util.stream.Stream;
  */
 public record VolumeTombstones(ClusterView view, NodeView node) {
   private enum State {
-    /** The ledger agrees with it, or cannot judge it yet. */
+    /** The ledger agrees with it, or has learnt from it all that it can for now. */
     KEPT,
     /** Its move is newer than the backup that the ledger was restored from. */
     MISSED,
-    /** Its move has failed, or the data has come back. It would mislead a later restore. */
+    /** Its move has failed, or the data has come back or is gone. */
     OBSOLETE
   }
 
@@ -58,15 +59,14 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
         .anyMatch(node -> new VolumeTombstones(view, node).in(State.MISSED).findAny().isPresent());
   }
 
-  /** Gives the slots of each move that a restored ledger has missed to that move's target. */
+  /** Tells a restored ledger of each move that it has missed. */
   public static void recover(Proposal proposal) {
     for (NodeView node : proposal.view().nodes()) {
       var tombstones = new VolumeTombstones(proposal.view(), node);
       tombstones
           .in(State.MISSED)
           .flatMap(tombstones::unknownClaims)
-          .filter(tombstones::isHereOrNowhere)
-          .forEach(moved -> MovedClaims.recover(proposal, tombstones.presume(moved)));
+          .forEach(moved -> tombstones.recoverClaim(proposal, moved));
     }
   }
 
@@ -80,14 +80,17 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
    * recovered or removed first, since it promises that nothing has written the copy since the move.
    */
   Optional<String> unsettledReason(Set<String> volumes) {
-    return Stream.concat(in(State.MISSED), in(State.OBSOLETE))
-        .flatMap(tombstone -> tombstone.getClaimsList().stream())
-        .flatMap(moved -> moved.getVolumesList().stream())
-        .filter(volumes::contains)
-        .findFirst()
-        .map(
-            volume ->
-                "checking how the last move of " + volume + " from " + node.name() + " ended");
+    Stream<String> missed =
+        in(State.MISSED)
+            .filter(tombstone -> volumesOf(tombstone).anyMatch(volumes::contains))
+            .map(tombstone -> "its data left " + node.name() + " after the backup");
+    Stream<String> leftovers =
+        Stream.concat(
+            in(State.OBSOLETE)
+                .filter(tombstone -> volumesOf(tombstone).anyMatch(volumes::contains))
+                .map(TombstoneLabel::volumeName),
+            unfinishedStaging(volumes));
+    return Stream.concat(missed, leftovers.map(this::awaitingRemoval)).findFirst();
   }
 
   /**
@@ -97,13 +100,35 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
   Optional<String> missingCopyReason(String service, int slot) {
     return VolumesView.of(view).record().getMovedClaimsList().stream()
         .filter(moved -> moved.getPresumed() && moved.getService().equals(service))
-        .filter(moved -> moved.getSlot() == slot && isHere(moved))
+        .filter(moved -> moved.getSlot() == slot && isHere(moved) && !isUntied(moved))
         .filter(moved -> view.nodeName(moved.getNodeId()).equals(node.name()))
         .flatMap(moved -> moved.getVolumesList().stream())
-        .filter(volume -> !VolumeNames.isNamedByEngine(volume))
         .filter(volume -> !node.status().getVolumesList().contains(volume))
         .findFirst()
-        .map(volume -> "it lacks " + volume + ", which a move gave it after the backup");
+        .map(
+            volume ->
+                "it %s %s, which a move gave it after the backup"
+                    .formatted(VolumeNames.isNamedByEngine(volume) ? "may lack" : "lacks", volume));
+  }
+
+  /**
+   * The staging volumes here of moves that ended in their last stage, whose tombstones may be on
+   * their way. The agent writes none once it has removed the staging volume, so a report without
+   * that has the tombstone if there is one.
+   */
+  private Stream<String> unfinishedStaging(Set<String> mounted) {
+    VolumesView volumes = VolumesView.of(view);
+    return volumes.record().getMovesList().stream()
+        .filter(move -> move.getSourceId().equals(node.id()) && hasFailed(move))
+        .filter(move -> move.getVolumesList().stream().anyMatch(mounted::contains))
+        .filter(move -> volumes.staleCopy(move.getVolumes(0), move.getTarget()).isPresent())
+        .map(move -> volumes.stagingName(move.getId()))
+        .filter(node.status().getVolumesList()::contains);
+  }
+
+  private String awaitingRemoval(String volume) {
+    return "a move has left %s on %s, which must go first. If it stays, `docker volume rm` there removes it or says why not"
+        .formatted(volume, node.name());
   }
 
   private Stream<VolumeTombstone> in(State state) {
@@ -113,20 +138,53 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
   }
 
   private State stateOf(VolumeTombstone tombstone) {
-    if (VolumesView.of(view).move(tombstone.getMoveId()).filter(VolumeMoves::isActive).isPresent())
-      return State.KEPT;
+    Optional<VolumeMove> move = VolumesView.of(view).move(tombstone.getMoveId());
+    if (move.filter(VolumeMoves::isActive).isPresent()) return State.KEPT;
+    if (move.filter(VolumeTombstones::hasFailed).isPresent()) return State.OBSOLETE;
     List<MovedClaim> unknown = unknownClaims(tombstone).toList();
     if (unknown.isEmpty())
-      return tombstone.getClaimsList().stream().anyMatch(this::isHere)
+      return tombstone.getClaimsList().stream().anyMatch(this::isHere) || isDataGone(tombstone)
           ? State.OBSOLETE
           : State.KEPT;
     if (tombstone.getGeneration() >= NodeAssignments.position(view).getGeneration())
       return State.OBSOLETE;
-    // A node speaks only for its own data. An earlier source's tombstone may yet lead here.
-    if (unknown.stream().anyMatch(this::isHereOrNowhere)) return State.MISSED;
-    return unknown.stream().anyMatch(moved -> moved.getFormerNodeIdsList().contains(holder(moved)))
-        ? State.KEPT
-        : State.OBSOLETE;
+    return unknown.stream().anyMatch(moved -> mayPresume(moved) || !unmarked(moved).isEmpty())
+        ? State.MISSED
+        : State.KEPT;
+  }
+
+  /** A restore ends the backup's moves too, but those may have succeeded since. */
+  private static boolean hasFailed(VolumeMove move) {
+    return !VolumeMoves.isActive(move)
+        && move.getStage() != VolumeMoveStage.VOLUME_MOVE_STAGE_DONE
+        && !move.getMessage().equals(VolumeMoveReconciler.ENDED_BY_RESTORE);
+  }
+
+  private boolean isDataGone(VolumeTombstone tombstone) {
+    return tombstone.getClaimsList().stream().allMatch(moved -> claim(moved).isEmpty())
+        && volumesOf(tombstone).noneMatch(VolumeNames::isNamedByEngine)
+        && view.nodes().stream()
+            .noneMatch(any -> volumesOf(tombstone).anyMatch(any.status().getVolumesList()::contains));
+  }
+
+  private static Stream<String> volumesOf(VolumeTombstone tombstone) {
+    return tombstone.getClaimsList().stream().flatMap(moved -> moved.getVolumesList().stream());
+  }
+
+  private void recoverClaim(Proposal proposal, MovedClaim moved) {
+    if (mayPresume(moved)) MovedClaims.recover(proposal, presume(moved));
+    else
+      for (String volume : unmarked(moved))
+        VolumesView.markStale(proposal, volume, node.id(), "moved to " + moved.getNode());
+  }
+
+  /** The claim's volumes that lie here unused, and that the ledger does not know to be stale. */
+  private List<String> unmarked(MovedClaim moved) {
+    return moved.getVolumesList().stream()
+        .filter(node.status().getVolumesList()::contains)
+        .filter(volume -> VolumesView.of(view).staleCopy(volume, node).isEmpty())
+        .filter(volume -> SlotVolumes.claimsOn(view, node).stream().noneMatch(claim -> claim.volume().equals(volume)))
+        .toList();
   }
 
   private Stream<MovedClaim> unknownClaims(VolumeTombstone tombstone) {
@@ -139,31 +197,37 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
     MovedClaim.Builder note = moved.toBuilder().setPresumed(true);
     if (!moved.getFormerNodeIdsList().contains(node.id())) note.addFormerNodeIds(node.id());
     VolumesRecord.Builder record = VolumesRecord.newBuilder().addMovedClaims(note);
-    for (String volume : moved.getVolumesList())
-      record
-          .addStaleCopiesBuilder()
-          .setVolume(volume)
-          .setNodeId(node.id())
-          .setReason("moved to " + moved.getNode());
+    for (String former : note.getFormerNodeIdsList()) {
+      for (String volume : moved.getVolumesList())
+        record.addStaleCopiesBuilder().setVolume(volume).setNodeId(former).setReason("moved to " + moved.getNode());
+    }
     return record.build();
   }
 
-  private boolean isHereOrNowhere(MovedClaim moved) {
-    return holder(moved).isEmpty() || isHere(moved);
+  /** A node takes no claim from another. That one's own tombstone may yet pass the claim on. */
+  private boolean mayPresume(MovedClaim moved) {
+    return holder(moved).isEmpty() || isHere(moved) || holder(moved).equals(moved.getNodeId());
   }
 
   private boolean isHere(MovedClaim moved) {
     return view.nodeName(holder(moved)).equals(node.name());
   }
 
+  /** Whether a user has let the slot start without its unnamed volumes. */
+  private boolean isUntied(MovedClaim moved) {
+    return moved.getUnnamedVolumesCount() > 0 && claim(moved).filter(DataClaim::getTied).isEmpty();
+  }
+
   /** The id of the node that has the slot's claim in the ledger, or an empty string. */
   private String holder(MovedClaim moved) {
+    return claim(moved).map(DataClaim::getNodeId).orElse("");
+  }
+
+  private Optional<DataClaim> claim(MovedClaim moved) {
     String service = moved.getUnnamedVolumesCount() > 0 ? moved.getServiceId() : moved.getService();
     return view.find(RecordKind.DATA, moved.getSource()).map(DataRecord::getClaimsList).stream()
         .flatMap(List::stream)
         .filter(claim -> claim.getService().equals(service) && claim.getSlot() == moved.getSlot())
-        .reduce((earlier, later) -> later)
-        .map(DataClaim::getNodeId)
-        .orElse("");
+        .reduce((earlier, later) -> later);
   }
 }

@@ -61,7 +61,7 @@ public record VolumesView(ClusterView view, VolumesRecord record) {
     return staleCopy(volume, node.name());
   }
 
-  private Optional<StaleCopy> staleCopy(String volume, String nodeName) {
+  Optional<StaleCopy> staleCopy(String volume, String nodeName) {
     return record.getStaleCopiesList().stream()
         .filter(
             copy ->

@@ -156,6 +156,7 @@ final class VolumeMoveStep {
     VolumeRequest.Builder create =
         VolumeRequest.newBuilder()
             .setAction(VOLUME_ACTION_CREATE)
+            .setStaging(staging)
             .setVolume(TombstoneLabel.volumeName(tombstone))
             .putLabels(TombstoneLabel.KEY, TombstoneLabel.encode(tombstone));
     return relay.ask(move.getSourceId(), create, cancelled.future());

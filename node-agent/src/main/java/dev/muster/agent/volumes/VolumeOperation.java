@@ -75,7 +75,8 @@ record VolumeOperation(
       case VOLUME_ACTION_DISCARD -> discard();
       case VOLUME_ACTION_CREATE -> {
         engine.create(request.getVolume(), withClusterLabel(request.getLabelsMap()));
-        archiver().flush(folder(existing(request.getVolume())));
+        // Only its folders: tasks are down, and others may have much unwritten data on that disk.
+        children.run(folder(existing(request.getVolume())), "sync", ".", "..", "../..");
       }
       case VOLUME_ACTION_UNSPECIFIED, UNRECOGNIZED ->
           throw new IOException("its agent must be upgraded first");
