@@ -1,9 +1,5 @@
 package dev.muster.stories;
 
-import dev.muster.rules.TombstoneLabel;
-import dev.muster.model.volume.VolumesView;
-import dev.muster.model.volume.VolumeTombstones;
-import dev.muster.store.v1.VolumeTombstone;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static dev.muster.api.v1.VolumeState.VOLUME_STATE_KEPT;
@@ -22,9 +18,13 @@ import dev.muster.model.restore.RestoreReconciler;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.volume.VolumeCatalog;
 import dev.muster.model.volume.VolumeMoveReconciler;
+import dev.muster.model.volume.VolumeTombstones;
+import dev.muster.model.volume.VolumesView;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.EngineVolume;
 import dev.muster.protocol.v1.NodeInventory;
+import dev.muster.rules.TombstoneLabel;
+import dev.muster.store.v1.VolumeTombstone;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;

@@ -38,7 +38,8 @@ public final class MovedClaims {
   /** Call it in the commit that gives the claim to the move's target. */
   static void record(Proposal proposal, SlotVolumes.Claim claim, VolumeMove move) {
     // Later than the tombstone's note, which this one then replaces after a restore.
-    Instant time = ProtoTimes.later(proposal.now(), ProtoTimes.instant(move.getUpdateTime()).plusNanos(1));
+    Instant time =
+        ProtoTimes.later(proposal.now(), ProtoTimes.instant(move.getUpdateTime()).plusNanos(1));
     store(proposal, note(VolumesView.of(proposal), claim, move, time));
   }
 

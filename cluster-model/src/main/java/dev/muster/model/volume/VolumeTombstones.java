@@ -1,7 +1,7 @@
 package dev.muster.model.volume;
 
-import dev.muster.api.v1.VolumeMoveStage;
 import dev.muster.api.v1.VolumeMove;
+import dev.muster.api.v1.VolumeMoveStage;
 import dev.muster.model.assignment.NodeAssignments;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -164,7 +164,8 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
     return tombstone.getClaimsList().stream().allMatch(moved -> claim(moved).isEmpty())
         && volumesOf(tombstone).noneMatch(VolumeNames::isNamedByEngine)
         && view.nodes().stream()
-            .noneMatch(any -> volumesOf(tombstone).anyMatch(any.status().getVolumesList()::contains));
+            .noneMatch(
+                any -> volumesOf(tombstone).anyMatch(any.status().getVolumesList()::contains));
   }
 
   private static Stream<String> volumesOf(VolumeTombstone tombstone) {
@@ -183,7 +184,10 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
     return moved.getVolumesList().stream()
         .filter(node.status().getVolumesList()::contains)
         .filter(volume -> VolumesView.of(view).staleCopy(volume, node).isEmpty())
-        .filter(volume -> SlotVolumes.claimsOn(view, node).stream().noneMatch(claim -> claim.volume().equals(volume)))
+        .filter(
+            volume ->
+                SlotVolumes.claimsOn(view, node).stream()
+                    .noneMatch(claim -> claim.volume().equals(volume)))
         .toList();
   }
 
@@ -199,7 +203,11 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
     VolumesRecord.Builder record = VolumesRecord.newBuilder().addMovedClaims(note);
     for (String former : note.getFormerNodeIdsList()) {
       for (String volume : moved.getVolumesList())
-        record.addStaleCopiesBuilder().setVolume(volume).setNodeId(former).setReason("moved to " + moved.getNode());
+        record
+            .addStaleCopiesBuilder()
+            .setVolume(volume)
+            .setNodeId(former)
+            .setReason("moved to " + moved.getNode());
     }
     return record.build();
   }
