@@ -28,6 +28,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <bouncycastle.version>1.87</bouncycastle.version>
     <docker-java.version>3.7.1</docker-java.version>
     <protobuf.version>4.29.3</protobuf.version>
     <ratis.version>3.3.0</ratis.version>
@@ -90,7 +91,7 @@
       <dependency>
         <groupId>org.bouncycastle</groupId>
         <artifactId>bc-jdk18on-bom</artifactId>
-        <version>1.87</version>
+        <version>${bouncycastle.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>

@@ -153,6 +153,43 @@
           </execution>
         </executions>
       </plugin>
+      <!-- Java archives no class of a signed jar, and would hash Bouncy Castle's at every start of a
+           manager. It checks no signer on the class path, so the signatures protect nothing there. -->
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <execution>
+            <id>unsigned-libraries</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <macrodef name="unsign">
+                  <attribute name="name"/>
+                  <attribute name="from"/>
+                  <sequential>
+                    <jar destfile="${project.build.directory}/unsigned/@{name}-${bouncycastle.version}.jar">
+                      <zipfileset src="@{from}" excludes="META-INF/*.MF META-INF/*.SF META-INF/*.RSA META-INF/*.DSA"/>
+                      <manifest>
+                        <attribute name="Multi-Release" value="true"/>
+                      </manifest>
+                    </jar>
+                  </sequential>
+                </macrodef>
+                <unsign name="bcpkix-jdk18on" from="${org.bouncycastle:bcpkix-jdk18on:jar}"/>
+                <unsign name="bcprov-jdk18on" from="${org.bouncycastle:bcprov-jdk18on:jar}"/>
+                <unsign name="bcutil-jdk18on" from="${org.bouncycastle:bcutil-jdk18on:jar}"/>
+                <copy todir="${project.build.directory}/lib" overwrite="true">
+                  <fileset dir="${project.build.directory}/unsigned"/>
+                </copy>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-assembly-plugin</artifactId>
         <version>3.7.1</version>

@@ -49,6 +49,15 @@
   </files>
   <fileSets>
     <fileSet>
+      <directory>target/unsigned</directory>
+      <outputDirectory>lib</outputDirectory>
+      <includes>
+        <include>*-${bouncycastle.version}.jar</include>
+      </includes>
+      <fileMode>0644</fileMode>
+      <directoryMode>0755</directoryMode>
+    </fileSet>
+    <fileSet>
       <directory>target/lib/org</directory>
       <outputDirectory>lib/org</outputDirectory>
       <fileMode>0644</fileMode>
@@ -82,6 +91,9 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <useProjectArtifact>false</useProjectArtifact>
+      <excludes>
+        <exclude>org.bouncycastle:*</exclude>
+      </excludes>
       <fileMode>0644</fileMode>
     </dependencySet>
   </dependencySets>
