@@ -22,6 +22,11 @@
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>
+    <!-- Protobuf's JSON uses it, so a client has loaded it anyway. -->
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+    </dependency>
     <dependency>
       <groupId>dev.muster</groupId>
       <artifactId>gateway</artifactId>

@@ -4,14 +4,16 @@ import static dev.muster.cli.CommandException.failure;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParseException;
+import com.google.gson.JsonParser;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.loader.spec.ImageBuild;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ShippedImages;
-import io.vertx.core.json.DecodeException;
-import io.vertx.core.json.JsonArray;
-import io.vertx.core.json.JsonObject;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -45,8 +47,8 @@ public record LocalDockerCli(CommandEnvironment environment) {
     List<String> arguments = new ArrayList<>(List.of("image", "inspect"));
     names.forEach(name -> arguments.add(name.toString()));
     Map<ImageName, LocalImage> found = new HashMap<>();
-    for (Object entry : runInspect(arguments)) {
-      var inspected = (JsonObject) entry;
+    for (JsonElement entry : runInspect(arguments)) {
+      JsonObject inspected = entry.getAsJsonObject();
       LocalImage image = LocalImage.parse(stack, inspected);
       // The containerd store can list an image of which it has no platform's content.
       if (!ShippedImages.isPlatform(image.description().getPlatform())) continue;
@@ -105,8 +107,9 @@ public record LocalDockerCli(CommandEnvironment environment) {
               .lines()
               .allMatch(line -> line.contains("No such image") || line.startsWith("WARNING"));
       if (process.exitValue() != 0 && !onlyMissing) throw new UnavailableException(errors);
-      return new JsonArray(Files.readString(out));
-    } catch (IOException | DecodeException e) {
+      if (JsonParser.parseString(Files.readString(out)) instanceof JsonArray images) return images;
+      throw new UnavailableException("docker did not print a list of images");
+    } catch (IOException | JsonParseException e) {
       throw new UnavailableException(String.valueOf(e.getMessage()));
     }
   }

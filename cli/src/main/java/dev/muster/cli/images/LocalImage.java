@@ -1,21 +1,23 @@
 package dev.muster.cli.images;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Streams;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
 import dev.muster.api.v1.ShippedImage;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ShippedImages;
-import io.vertx.core.json.Json;
-import io.vertx.core.json.JsonArray;
-import io.vertx.core.json.JsonObject;
 import java.time.OffsetDateTime;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * An image in the user's engine.
+ * An image in the user's engine. This package reads JSON with Gson, because Vert.x's would have
+ * every deploy load Jackson and the logging.
  *
  * @param pulled whether the engine knows that a registry has it. The containerd store never says so
  */
@@ -42,27 +44,26 @@ record LocalImage(String engineId, ShippedImage description, boolean pulled) {
 
   /** Reads one result of {@code docker image inspect}. */
   static LocalImage parse(String stack, JsonObject inspected) {
-    JsonObject given = requireNonNullElse(inspected.getJsonObject("Config"), new JsonObject());
+    JsonObject given = object(inspected, "Config");
     var settings = new JsonObject();
     for (String name : SETTINGS) {
-      if (!UNSET.contains(Json.encode(given.getValue(name))))
-        settings.put(name, given.getValue(name));
+      if (!UNSET.contains(String.valueOf(given.get(name)))) settings.add(name, given.get(name));
     }
     String platform =
         Stream.of("Os", "Architecture", "Variant")
-            .map(part -> requireNonNullElse(inspected.getString(part), ""))
+            .map(part -> string(inspected, part))
             .filter(part -> !part.isEmpty())
             .collect(joining("/"));
     ShippedImage.Builder image =
         ShippedImage.newBuilder()
             .setStack(stack)
             .setPlatform(platform)
-            .setSettings(settings.encode())
-            .addAllLayers(strings(inspected.getJsonObject("RootFS", new JsonObject()), "Layers"));
-    String created = requireNonNullElse(inspected.getString("Created"), "");
+            .setSettings(settings.toString())
+            .addAllLayers(strings(object(inspected, "RootFS"), "Layers"));
+    String created = string(inspected, "Created");
     if (!created.isEmpty())
       image.setCreateTime(ProtoTimes.timestamp(OffsetDateTime.parse(created).toInstant()));
-    String id = inspected.getString("Id");
+    String id = string(inspected, "Id");
     boolean pulled =
         strings(inspected, "RepoDigests").stream().anyMatch(name -> !name.endsWith(id));
     return new LocalImage(id, image.build(), pulled);
@@ -73,8 +74,15 @@ record LocalImage(String engineId, ShippedImage description, boolean pulled) {
   }
 
   static List<String> strings(JsonObject object, String name) {
-    return requireNonNullElse(object.getJsonArray(name), new JsonArray()).stream()
-        .map(String::valueOf)
-        .toList();
+    if (!(object.get(name) instanceof JsonArray array)) return List.of();
+    return Streams.stream(array).map(JsonElement::getAsString).toList();
+  }
+
+  private static String string(JsonObject object, String name) {
+    return object.get(name) instanceof JsonPrimitive value ? value.getAsString() : "";
+  }
+
+  private static JsonObject object(JsonObject object, String name) {
+    return object.get(name) instanceof JsonObject value ? value : new JsonObject();
   }
 }

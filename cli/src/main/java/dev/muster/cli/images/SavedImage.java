@@ -2,8 +2,9 @@ package dev.muster.cli.images;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.vertx.core.json.JsonArray;
-import io.vertx.core.json.JsonObject;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
 import java.io.BufferedInputStream;
 import java.io.Closeable;
 import java.io.IOException;
@@ -33,7 +34,8 @@ final class SavedImage implements Closeable {
     tar = new TarFile(archive);
     try {
       tar.getEntries().forEach(entry -> entries.put(entry.getName(), entry));
-      for (Object image : new JsonArray(text("manifest.json"))) addLayers((JsonObject) image);
+      for (JsonElement image : json("manifest.json").getAsJsonArray())
+        addLayers(image.getAsJsonObject());
     } catch (IOException | RuntimeException unreadable) {
       tar.close();
       throw new IOException("cannot read docker's export: " + unreadable.getMessage(), unreadable);
@@ -73,8 +75,8 @@ final class SavedImage implements Closeable {
   }
 
   private void addLayers(JsonObject manifest) throws IOException {
-    var configuration = new JsonObject(text(manifest.getString("Config")));
-    List<String> layers = LocalImage.strings(configuration.getJsonObject("rootfs"), "diff_ids");
+    JsonObject configuration = json(manifest.get("Config").getAsString()).getAsJsonObject();
+    List<String> layers = LocalImage.strings(configuration.getAsJsonObject("rootfs"), "diff_ids");
     List<String> files = LocalImage.strings(manifest, "Layers");
     // An older engine exports a repeated layer as a link to the first.
     for (int i = 0; i < layers.size(); i++) {
@@ -92,9 +94,9 @@ final class SavedImage implements Closeable {
     return entry;
   }
 
-  private String text(String name) throws IOException {
+  private JsonElement json(String name) throws IOException {
     try (InputStream in = tar.getInputStream(entry(name))) {
-      return new String(in.readAllBytes(), UTF_8);
+      return JsonParser.parseString(new String(in.readAllBytes(), UTF_8));
     }
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.cli.images;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.gson.JsonParser;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.LocalImageOffer;
@@ -201,9 +202,7 @@ class BuildAndSendTest extends ClientTest {
     JsonObject changed = first.copy();
     changed.getJsonObject("Config").put("User", "app");
 
-    assertThat(LocalImage.parse("shop", first).key())
-        .isEqualTo(LocalImage.parse("shop", again).key())
-        .isNotEqualTo(LocalImage.parse("shop", changed).key());
+    assertThat(key(first)).isEqualTo(key(again)).isNotEqualTo(key(changed));
   }
 
   private void save(int layerBytes) throws IOException {
@@ -239,5 +238,10 @@ class BuildAndSendTest extends ClientTest {
     return SendImageResponse.newBuilder()
         .setStored(StoredImage.newBuilder().addNodes("one"))
         .build();
+  }
+
+  private static String key(JsonObject inspected) {
+    return LocalImage.parse("shop", JsonParser.parseString(inspected.encode()).getAsJsonObject())
+        .key();
   }
 }
