@@ -13,6 +13,7 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.Date;
 import java.util.List;
+import java.util.Locale;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x500.X500NameBuilder;
 import org.bouncycastle.asn1.x500.style.BCStyle;
@@ -23,6 +24,7 @@ import org.bouncycastle.asn1.x509.GeneralName;
 import org.bouncycastle.asn1.x509.GeneralNames;
 import org.bouncycastle.asn1.x509.KeyPurposeId;
 import org.bouncycastle.asn1.x509.KeyUsage;
+import org.bouncycastle.asn1.x509.Time;
 import org.bouncycastle.cert.X509v3CertificateBuilder;
 import org.bouncycastle.cert.jcajce.JcaX509CertificateConverter;
 import org.bouncycastle.cert.jcajce.JcaX509ExtensionUtils;
@@ -172,8 +174,9 @@ public final class CertificateAuthority {
       X500Name issuer, X500Name subject, PublicKey key, Duration lifetime)
       throws GeneralSecurityException, IOException {
     Instant now = Instant.now();
-    Date start = Date.from(now.minus(BACKDATING));
-    Date end = Date.from(now.plus(lifetime));
+    // Given no locale, Bouncy Castle would search all of them for an English one.
+    var start = new Time(Date.from(now.minus(BACKDATING)), Locale.ROOT);
+    var end = new Time(Date.from(now.plus(lifetime)), Locale.ROOT);
     var serial = new BigInteger(127, RANDOM);
     var keyId = new JcaX509ExtensionUtils().createSubjectKeyIdentifier(key);
     return new JcaX509v3CertificateBuilder(issuer, serial, start, end, subject, key)

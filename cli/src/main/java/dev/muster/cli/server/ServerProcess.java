@@ -28,6 +28,7 @@ import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.security.Security;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.Locale;
@@ -68,6 +69,8 @@ final class ServerProcess {
   private @Nullable InetSocketAddress monitoringAddress;
 
   ServerProcess() {
+    // Netty's key stores are in memory only. As PKCS12, each would have a key derived for it.
+    Security.setProperty("keystore.type", "jks");
     vertx =
         Vertx.vertx(
             new VertxOptions()

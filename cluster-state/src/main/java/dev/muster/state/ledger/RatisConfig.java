@@ -21,6 +21,7 @@ import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.grpc.GrpcConfigKeys;
 import org.apache.ratis.grpc.GrpcTlsConfig;
+import org.apache.ratis.metrics.MetricRegistries;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.server.RaftServerConfigKeys;
@@ -58,6 +59,8 @@ final class RatisConfig {
   static {
     // Ratis's shaded gRPC bypasses SLF4J and logs straight to the terminal.
     GRPC_LOG.setLevel(Level.SEVERE);
+    // Without a reporter, Ratis starts JMX to publish its metrics, which nothing reads.
+    MetricRegistries.global().addReporterRegistration(registry -> {}, registry -> {});
   }
 
   private RatisConfig() {}
