@@ -107,6 +107,17 @@ class LauncherTest {
     assertThat(muster("join").output()).contains("/muster.jsa").doesNotContain("NewRatio");
   }
 
+  @Test
+  void everyServersHeapMayGrowWithItsHostAndTheUsersOptionsWin() throws Exception {
+    muster("ls");
+    for (String server : List.of("up", "join", "gateway", "scheduler", "reaper", "agent"))
+      assertThat(muster(server).output()).contains("-XX:MaxRAMPercentage=50");
+
+    assertThat(muster("up").output()).containsSubsequence("-Xms64m", "-Dusers.own");
+    assertThat(muster("join").output()).containsSubsequence("-Xms64m", "-Xms32m", "-Dusers.own");
+    assertThat(muster("ls").output()).doesNotContain("-Xms");
+  }
+
   private void tool(String name, String shellLine) throws IOException {
     Path file = Files.createDirectories(temporary.resolve("bin")).resolve(name);
     Files.writeString(file, "#!/bin/sh\n" + shellLine + "\n");
@@ -117,6 +128,7 @@ class LauncherTest {
     var command =
         new ProcessBuilder(checkout.resolve("muster").toString()).redirectErrorStream(true);
     command.command().addAll(List.of(arguments));
+    command.environment().put("MUSTER_JAVA_OPTS", "-Dusers.own");
     command.environment().put("JAVA_HOME", temporary.toString());
     command.environment().put("MUSTER_HOME", temporary.resolve("home").toString());
     command.environment().put("PATH", temporary.resolve("bin") + ":" + System.getenv("PATH"));

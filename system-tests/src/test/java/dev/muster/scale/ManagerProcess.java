@@ -12,9 +12,6 @@ import java.util.stream.Stream;
 
 /** A real {@code muster up}. Its own node has no engine, and so gets no tasks. */
 final class ManagerProcess implements AutoCloseable {
-  /** As docs/performance.md advises. */
-  private static final String FOR_LARGE_CLUSTERS = "-Xms2g -Xmx2g -XX:+UseTransparentHugePages";
-
   private final Path home;
   private final ProcessBuilder builder;
   private Process process;
@@ -27,9 +24,6 @@ final class ManagerProcess implements AutoCloseable {
     builder.environment().put("MUSTER_HOME", home.toString());
     builder.environment().put("MUSTER_LOG_LEVEL", "error");
     builder.environment().put("DOCKER_HOST", "unix://" + home.resolve("no-engine.sock"));
-    builder
-        .environment()
-        .merge("MUSTER_JAVA_OPTS", FOR_LARGE_CLUSTERS, (own, usual) -> usual + " " + own);
     start();
   }
 
