@@ -7,6 +7,7 @@ import dev.muster.rules.PackageVersion;
 import java.io.PrintWriter;
 import java.security.GeneralSecurityException;
 import java.security.KeyPairGenerator;
+import java.text.SimpleDateFormat;
 import java.util.Locale;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
@@ -52,7 +53,10 @@ public final class Main {
   public static void main(String[] args) {
     // Some locales have digits of their own, which would end up in files, addresses and rules.
     Locale.setDefault(Locale.ROOT);
-    var warmUp = new Thread(Main::warmUpTls, "tls-warm-up");
+    // Picocli would load the classes of types that no option has.
+    System.setProperty(
+        "picocli.converters.excludes", "java.sql.*,java.time.(?!Duration$|Instant$).*");
+    var warmUp = new Thread(Main::warmUp, "warm-up");
     warmUp.setDaemon(true);
     warmUp.start();
     System.exit(run(CommandEnvironment.ofProcess(), args));
@@ -111,8 +115,8 @@ public final class Main {
     }
   }
 
-  /** Shortens start-up by loading the JDK's TLS classes while the command line is being parsed. */
-  private static void warmUpTls() {
+  /** Loads the JDK's TLS and locale classes while the command line is being parsed. */
+  private static void warmUp() {
     try {
       SSLContext context = SSLContext.getInstance("TLS");
       // Given null trust managers, the JDK would load every public CA certificate.
@@ -123,6 +127,8 @@ public final class Main {
     } catch (GeneralSecurityException e) {
       // A command that needs the missing algorithm will report the error itself.
     }
+    // Protobuf parses an answer's timestamps with such a format.
+    var unused = new SimpleDateFormat("yyyy", Locale.ENGLISH);
   }
 
   @Command(
