@@ -10,7 +10,8 @@ import java.util.stream.IntStream;
  * The baseline with no orchestrator: it creates and starts all containers at once, directly on the
  * engines.
  */
-record BareEnginesContestant(EngineEventRecorder engines, List<Host> hosts, String image)
+record BareEnginesContestant(
+    EngineEventRecorder engines, List<Host> hosts, String image, WorkloadNetwork network)
     implements Contestant {
   @Override
   public String name() {
@@ -32,7 +33,13 @@ record BareEnginesContestant(EngineEventRecorder engines, List<Host> hosts, Stri
     UnixSocketHttpClient api =
         engines.api(workload.host().orElse(hosts.get(replica % hosts.size())));
     var container =
-        JsonObject.of("Image", image, "Labels", JsonObject.of(Workload.LABEL, workload.name()));
+        JsonObject.of(
+            "Image",
+            image,
+            "Labels",
+            JsonObject.of(Workload.LABEL, workload.name()),
+            "HostConfig",
+            JsonObject.of("NetworkMode", network.bridge()));
     return api.post("/containers/create", container)
         .map(made -> made.toJsonObject().getString("Id"))
         .compose(id -> api.post("/containers/" + id + "/start", JsonObject.of()));

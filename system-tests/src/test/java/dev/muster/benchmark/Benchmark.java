@@ -39,19 +39,22 @@ public final class Benchmark {
   }
 
   /** What a command line asks for. Without a number, each row has its own. */
-  private record Request(List<Row> rows, OptionalInt rounds) {
+  private record Request(List<Row> rows, OptionalInt rounds, WorkloadNetwork network) {
     static Request parse(List<String> arguments) {
       List<String> names = new ArrayList<>();
       OptionalInt rounds = OptionalInt.empty();
+      WorkloadNetwork network = WorkloadNetwork.OWN;
       for (Iterator<String> words = arguments.iterator(); words.hasNext(); ) {
         String word = words.next();
         if (word.equals("--rounds")) rounds = count(words.hasNext() ? words.next() : "");
+        else if (word.equals("--default-bridge")) network = WorkloadNetwork.DEFAULT_BRIDGE;
         else if (ROWS.stream().anyMatch(row -> row.name().equals(word))) names.add(word);
         else throw new IllegalArgumentException("there is no row '" + word + "'");
       }
       return new Request(
           ROWS.stream().filter(row -> names.isEmpty() || names.contains(row.name())).toList(),
-          rounds);
+          rounds,
+          network);
     }
 
     private static OptionalInt count(String word) {
@@ -68,13 +71,13 @@ public final class Benchmark {
       request = Request.parse(List.of(arguments));
     } catch (IllegalArgumentException bad) {
       System.err.println("error: " + bad.getMessage());
-      System.err.println("usage: scripts/benchmark [--rounds N] [ROW...]");
+      System.err.println("usage: scripts/benchmark [--rounds N] [--default-bridge] [ROW...]");
       System.err.println("rows: " + ROWS.stream().map(Row::name).collect(joining(" ")));
       System.exit(BAD_USAGE);
       return;
     }
     try (Lab lab = Lab.open();
-        BenchmarkEnvironment arena = new BenchmarkEnvironment(lab)) {
+        BenchmarkEnvironment arena = new BenchmarkEnvironment(lab, request.network())) {
       for (Row row : request.rows()) run(row, arena, request.rounds().orElse(row.rounds()));
     } catch (RuntimeException | AssertionError failure) {
       // What a failed row leaves on the hosts would spoil the later ones.

@@ -27,19 +27,24 @@ final class BenchmarkEnvironment implements AutoCloseable {
   private final Supplier<NomadContestant> tunedNomad;
   private int workloads;
 
-  BenchmarkEnvironment(Lab lab) {
+  BenchmarkEnvironment(Lab lab, WorkloadNetwork network) {
     this.lab = lab;
     hosts = List.of(lab.newHost(), lab.newHost(), lab.newHost());
     String image = lab.registry().push(IMAGE, Image.web("benchmark"));
     hosts.forEach(host -> host.engine().docker("pull", image));
+    if (network == WorkloadNetwork.OWN)
+      hosts.forEach(host -> host.engine().docker("network", "create", network.bridge()));
     String pinned = image + "@" + lab.registry().digest(IMAGE);
     engines = new EngineEventRecorder(vertx, hosts);
-    bare = new BareEnginesContestant(engines, hosts, image);
-    muster = Suppliers.memoize(() -> new MusterContestant(vertx, hosts, image));
-    swarm = Suppliers.memoize(() -> SwarmContestant.found(engines, hosts, pinned));
-    nomad = Suppliers.memoize(() -> new NomadContestant(vertx, hosts, image, PeerSettings.DEFAULT));
+    bare = new BareEnginesContestant(engines, hosts, image, network);
+    muster = Suppliers.memoize(() -> new MusterContestant(vertx, hosts, image, network));
+    swarm = Suppliers.memoize(() -> SwarmContestant.found(engines, hosts, pinned, network));
+    nomad =
+        Suppliers.memoize(
+            () -> new NomadContestant(vertx, hosts, image, network, PeerSettings.DEFAULT));
     tunedNomad =
-        Suppliers.memoize(() -> new NomadContestant(vertx, hosts, image, PeerSettings.TUNED));
+        Suppliers.memoize(
+            () -> new NomadContestant(vertx, hosts, image, network, PeerSettings.TUNED));
   }
 
   Lab lab() {

@@ -23,7 +23,7 @@ final class CliBenchmark {
     Workload workload = arena.newWorkload(1);
     var services = new JsonObject();
     for (int n = 1; n <= SERVICES; n++) services.put("web" + n, muster.service(workload));
-    String file = JsonObject.of("services", services).encodePrettily();
+    String file = muster.file(services).encodePrettily();
     muster.awaitNodes();
     muster.deploy(workload, services);
     muster.awaitSettled(workload);

@@ -22,7 +22,7 @@ final class CrashBenchmark {
     var table =
         new ResultTable("Crash to replacement, ms")
             .against(BARE_START)
-            .target(arena.muster().name(), PerformanceTarget.ratioAtMost(1.5));
+            .target(arena.muster().name(), PerformanceTarget.ratioAtMost(1.15));
     // A second crash of one workload would meet a back-off, so each round has its own.
     List<ContestantWorkload> prompt =
         entries(arena, rounds, List.of(arena.muster(), arena.swarm(TUNED), arena.nomad(TUNED)));

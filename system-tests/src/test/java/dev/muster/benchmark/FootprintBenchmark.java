@@ -43,7 +43,7 @@ final class FootprintBenchmark {
     var resident =
         new ResultTable(of + "resident MB")
             .against(peer)
-            .target(muster.name(), PerformanceTarget.atMost(140));
+            .target(muster.name(), PerformanceTarget.atMost(100));
     var whole = new ResultTable(of + "MB with its helper processes").against(peer);
     var idle =
         new ResultTable(of + "% of a core when idle, with its helper processes")

@@ -75,8 +75,8 @@ final class IngressBenchmark {
   static String publish(BenchmarkEnvironment arena, Workload workload, List<String> ports) {
     MusterContestant muster = arena.muster();
     String image = arena.lab().registry().push("benchmark/traffic:1", TrafficPath.image());
-    JsonObject service = muster.service(workload).put("image", image).put("ports", ports);
-    service.remove("network_mode");
+    JsonObject service =
+        muster.serviceOnItsStacksNetwork(workload).put("image", image).put("ports", ports);
     muster.awaitNodes();
     muster.deploy(workload, JsonObject.of("web", service));
     muster.awaitSettled(workload);

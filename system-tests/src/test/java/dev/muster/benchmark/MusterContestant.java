@@ -18,13 +18,17 @@ final class MusterContestant implements Contestant {
   /** A new leader waits longer for silent nodes, as docs/nodes.md says. */
   private static final Duration NEW_LEADER = Duration.ofSeconds(20);
 
+  private static final String OVERLAY = "standing_default";
+
   private final Map<Host, Cluster> nodes = new HashMap<>();
   private final Cluster manager;
   private final Instant founded;
   private final String image;
+  private final WorkloadNetwork network;
   private final UnixSocketHttpClient api;
 
-  MusterContestant(Vertx vertx, List<Host> hosts, String image) {
+  MusterContestant(Vertx vertx, List<Host> hosts, String image, WorkloadNetwork network) {
+    this.network = network;
     this.image = image;
     manager = Cluster.up(hosts.get(0));
     founded = Instant.now();
@@ -33,6 +37,16 @@ final class MusterContestant implements Contestant {
     String gateway =
         "OPENSSL:127.0.0.1:7377,cafile=%1$s/ca.pem,cert=%1$s/admin.pem,key=%1$s/admin.key";
     api = UnixSocketHttpClient.relayed(vertx, manager.host(), "muster", gateway.formatted(tls));
+    if (network == WorkloadNetwork.OWN) createOverlay();
+  }
+
+  /** A task on each host keeps the overlay there. */
+  private void createOverlay() {
+    var keeper = JsonObject.of("image", image, "deploy", JsonObject.of("mode", "global"));
+    var standing = Workload.of("standing", nodes.size());
+    awaitNodes();
+    deploy(standing, JsonObject.of("keeper", keeper));
+    awaitSettled(standing);
   }
 
   @Override
@@ -68,12 +82,26 @@ final class MusterContestant implements Contestant {
 
   /** Deploys these services in place of the workload's own. */
   void deploy(Workload workload, JsonObject services) {
-    String file = JsonObject.of("services", services).encode();
+    String file = file(services).encode();
     api.send(HttpMethod.POST, stack(workload) + "/deploy", "application/yaml", file).await();
   }
 
-  /** As a stack file spells it. */
+  JsonObject file(JsonObject services) {
+    var file = JsonObject.of("services", services);
+    if (services.stream().anyMatch(each -> ((JsonObject) each.getValue()).containsKey("networks")))
+      file.put("networks", JsonObject.of(OVERLAY, JsonObject.of("external", true)));
+    return file;
+  }
+
+  /** As a stack file spells it, on the workloads' network. */
   JsonObject service(Workload workload) {
+    JsonObject service = serviceOnItsStacksNetwork(workload);
+    return network == WorkloadNetwork.OWN
+        ? service.put("networks", List.of(OVERLAY))
+        : service.put("network_mode", network.bridge());
+  }
+
+  JsonObject serviceOnItsStacksNetwork(Workload workload) {
     var deploy = JsonObject.of("replicas", workload.replicas());
     workload
         .host()
@@ -83,8 +111,6 @@ final class MusterContestant implements Contestant {
     return JsonObject.of(
         "image",
         image,
-        "network_mode",
-        "bridge",
         "environment",
         List.of("VERSION=" + workload.version()),
         "labels",

@@ -8,14 +8,17 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** One server and three clients. A Docker task with no network block runs on the default bridge. */
+/** One server and three clients. */
 final class NomadContestant implements Contestant {
   private final Map<Host, RunningCommand> agents = new HashMap<>();
   private final PeerSettings settings;
   private final String image;
+  private final WorkloadNetwork network;
   private final UnixSocketHttpClient api;
 
-  NomadContestant(Vertx vertx, List<Host> hosts, String image, PeerSettings settings) {
+  NomadContestant(
+      Vertx vertx, List<Host> hosts, String image, WorkloadNetwork network, PeerSettings settings) {
+    this.network = network;
     this.settings = settings;
     this.image = image;
     var agent = new NomadAgentLauncher(settings, hosts.get(0));
@@ -79,7 +82,7 @@ final class NomadContestant implements Contestant {
     return JsonObject.of(
         "Name", "web",
         "Driver", "docker",
-        "Config", JsonObject.of("image", image, "labels", labels),
+        "Config", JsonObject.of("image", image, "labels", labels, "network_mode", network.bridge()),
         "Env", JsonObject.of("VERSION", Integer.toString(workload.version())),
         "Resources", JsonObject.of("CPU", 20, "MemoryMB", 32),
         // Muster leaves logs with the engine. Nomad copies them, with processes for each task.

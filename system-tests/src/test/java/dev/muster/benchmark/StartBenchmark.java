@@ -15,7 +15,7 @@ final class StartBenchmark {
   private StartBenchmark() {}
 
   static List<ResultTable> one(BenchmarkEnvironment arena, int rounds) {
-    ResultTable table = table(arena, "API call to one container started, ms", 1.15);
+    ResultTable table = table(arena, "API call to one container started, ms", 1.10);
     List<Contestant> contestants = contestants(arena);
     contestants.forEach(contestant -> warmUp(arena, contestant));
     var steps = new ResultTable("Where that time goes, ms");

@@ -6,12 +6,18 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * The engines' own swarm mode. A service with no network runs on the default bridge.
+ * The engines' own swarm mode.
  *
  * @param image with its digest, as the docker client sends it; by a tag alone, each task would pull
  */
-record SwarmContestant(Host manager, UnixSocketHttpClient api, String image, PeerSettings settings)
+record SwarmContestant(
+    Host manager,
+    UnixSocketHttpClient api,
+    String image,
+    WorkloadNetwork network,
+    PeerSettings settings)
     implements Contestant {
+  private static final String OVERLAY = "benchmark-swarm";
   private static final Duration DEFAULT_HEARTBEAT = Duration.ofSeconds(5);
 
   /** Three missed beats make a node down, which then takes about as long as Muster's limit. */
@@ -20,7 +26,8 @@ record SwarmContestant(Host manager, UnixSocketHttpClient api, String image, Pee
   /** Swarm takes a zero for its default. */
   private static final Duration NO_MONITOR = Duration.ofMillis(1);
 
-  static SwarmContestant found(EngineEventRecorder engines, List<Host> hosts, String image) {
+  static SwarmContestant found(
+      EngineEventRecorder engines, List<Host> hosts, String image, WorkloadNetwork network) {
     Host manager = hosts.get(0);
     // Muster's networks have the usual VXLAN port.
     manager
@@ -29,11 +36,27 @@ record SwarmContestant(Host manager, UnixSocketHttpClient api, String image, Pee
     String token = manager.engine().docker("swarm", "join-token", "-q", "worker").stdout().strip();
     for (Host worker : hosts.subList(1, hosts.size()))
       worker.engine().docker("swarm", "join", "--token", token, manager.address());
-    return new SwarmContestant(manager, engines.api(manager), image, PeerSettings.DEFAULT);
+    if (network == WorkloadNetwork.OWN) createOverlay(manager, image);
+    return new SwarmContestant(manager, engines.api(manager), image, network, PeerSettings.DEFAULT);
+  }
+
+  /** A task on each host keeps the overlay there. A virtual IP would need IPVS. */
+  private static void createOverlay(Host manager, String image) {
+    manager.engine().docker("network", "create", "--driver", "overlay", OVERLAY);
+    manager
+        .engine()
+        .docker(
+            "service",
+            "create",
+            "--mode=global",
+            "--endpoint-mode=dnsrr",
+            "--network",
+            OVERLAY,
+            image);
   }
 
   SwarmContestant with(PeerSettings other) {
-    return new SwarmContestant(manager, api, image, other);
+    return new SwarmContestant(manager, api, image, network, other);
   }
 
   /** The one setting that the whole swarm shares. Returns when every node follows it. */
@@ -87,6 +110,10 @@ record SwarmContestant(Host manager, UnixSocketHttpClient api, String image, Pee
             "Name", workload.name(),
             "TaskTemplate", task,
             "Mode", JsonObject.of("Replicated", JsonObject.of("Replicas", workload.replicas())));
+    if (network == WorkloadNetwork.OWN) {
+      task.put("Networks", List.of(JsonObject.of("Target", OVERLAY)));
+      spec.put("EndpointSpec", JsonObject.of("Mode", "dnsrr"));
+    }
     if (!workload.watched())
       spec.put("UpdateConfig", JsonObject.of("Parallelism", 1, "Monitor", NO_MONITOR.toNanos()));
     return spec;

@@ -4,7 +4,7 @@ import dev.muster.lab.Host;
 import java.util.Optional;
 
 /**
- * Copies of one container on the engines' default bridge network.
+ * Copies of one container.
  *
  * @param version a change of it replaces every container
  * @param host the only one that may run them; without it they spread
