@@ -1,5 +1,7 @@
 package dev.muster.stories;
 
+import dev.muster.model.volume.VolumeLocks;
+import dev.muster.store.v1.VolumeLock;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static dev.muster.api.v1.VolumeState.VOLUME_STATE_KEPT;
@@ -279,26 +281,24 @@ class MoveAndRestoreStoriesTest {
 
   @Test
   void aTombstoneCountsAlsoIfTheBackupHasTheSlotOnANodeThatWasAbandoned() {
-    deploy("data:/data", "");
-    int backup = cluster.ledger.log.size();
-    cluster.cutOff(home);
-    cluster.pass(Duration.ofMinutes(1));
-    abandon();
-    pass(60);
-    cluster.reconnect(home);
-    pass(60);
-    assertThat(cluster.places(DB)).containsExactly(bystander.id);
-    move(target);
-    stop();
-    loseHome(bystander);
-
-    restore(backup, bystander);
-    passAvoiding(bystander);
-    assertThat(state(bystander)).isEqualTo(VOLUME_STATE_STALE);
+    restoreToAnAbandonedNodeAfterAMoveOffTheBystander();
     abandon();
     passAvoiding(bystander);
 
     assertThat(why()).contains("is on node3");
+  }
+
+  @Test
+  void aTombstoneDoesNotMakeALaterImportStale() {
+    restoreToAnAbandonedNodeAfterAMoveOffTheBystander();
+    var lock = VolumeLock.newBuilder().setId("import").setVolume("shop_data").setNodeId(bystander.id).setPurpose(VolumeLocks.IMPORTED).build();
+
+    cluster.edit(proposal -> VolumeLocks.acquire(proposal, lock));
+    cluster.edit(proposal -> VolumeLocks.complete(proposal, lock));
+    pass(30);
+
+    assertThat(state(bystander)).isNotEqualTo(VOLUME_STATE_STALE);
+    assertThat(bystander.tombstones).isEmpty();
   }
 
   @Test
@@ -355,6 +355,25 @@ class MoveAndRestoreStoriesTest {
     invalidator.onChanged(cluster.view.takeChanges());
 
     assertThat(invalidator.nonUrgentBacklog()).isEqualTo(cluster.nodes.size());
+  }
+
+  private void restoreToAnAbandonedNodeAfterAMoveOffTheBystander() {
+    deploy("data:/data", "");
+    int backup = cluster.ledger.log.size();
+    cluster.cutOff(home);
+    cluster.pass(Duration.ofMinutes(1));
+    abandon();
+    pass(60);
+    cluster.reconnect(home);
+    pass(60);
+    assertThat(cluster.places(DB)).containsExactly(bystander.id);
+    move(target);
+    stop();
+    loseHome(bystander);
+
+    restore(backup, bystander);
+    passAvoiding(bystander);
+    assertThat(state(bystander)).isEqualTo(VOLUME_STATE_STALE);
   }
 
   /** The nodes that are named report in that order. The others are down. */

@@ -116,6 +116,8 @@ public final class VolumeLocks {
         if (claim.volume().equals(lock.getVolume()) && claim.stored().getUnnamedVolumesCount() <= 1)
           DataClaims.forget(proposal, claim.source(), claim.stored());
       }
+    } else {
+      new VolumeTombstones(view, node).overrule(proposal, lock.getVolume());
     }
     recordEvent(proposal, lock);
   }

@@ -1,5 +1,6 @@
 package dev.muster.model.volume;
 
+import java.util.ArrayList;
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.api.v1.VolumeMoveStage;
 import dev.muster.model.assignment.NodeAssignments;
@@ -27,12 +28,14 @@ import java.util.stream.Stream;
  * ledger of the move, even if its agent never heard of the commit or has lost its home.
  */
 public record VolumeTombstones(ClusterView view, NodeView node) {
+  private static final int OVERRULED_KEPT = 32;
+
   private enum State {
     /** The ledger agrees with it, or has learnt from it all that it can for now. */
     KEPT,
     /** Its move is newer than the backup that the ledger was restored from. */
     MISSED,
-    /** Its move has failed, or the data has come back or is gone. */
+    /** Its move has failed, or the data has come back, is gone or was replaced by an import. */
     OBSOLETE
   }
 
@@ -68,6 +71,22 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
           .flatMap(tombstones::unknownClaims)
           .forEach(moved -> tombstones.recoverClaim(proposal, moved));
     }
+  }
+
+  /**
+   * Call it when an import has made the volume anew. A tombstone whose move the ledger cannot adopt
+   * would otherwise mark the import as stale too.
+   */
+  void overrule(Proposal proposal, String volume) {
+    List<String> moves = new ArrayList<>(VolumesView.of(proposal).record().getOverruledMovesList());
+    Stream.concat(in(State.KEPT), in(State.MISSED))
+        .filter(
+            tombstone ->
+                unknownClaims(tombstone)
+                    .anyMatch(moved -> !mayPresume(moved) && moved.getVolumesList().contains(volume)))
+        .forEach(tombstone -> moves.add(tombstone.getMoveId()));
+    List<String> latest = moves.subList(Math.max(0, moves.size() - OVERRULED_KEPT), moves.size());
+    VolumesView.edit(proposal, record -> record.clearOverruledMoves().addAllOverruledMoves(latest));
   }
 
   /** The names of the volumes that the leader must have removed. */
@@ -141,6 +160,8 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
     Optional<VolumeMove> move = VolumesView.of(view).move(tombstone.getMoveId());
     if (move.filter(VolumeMoves::isActive).isPresent()) return State.KEPT;
     if (move.filter(VolumeTombstones::hasFailed).isPresent()) return State.OBSOLETE;
+    if (VolumesView.of(view).record().getOverruledMovesList().contains(tombstone.getMoveId()))
+      return State.OBSOLETE;
     List<MovedClaim> unknown = unknownClaims(tombstone).toList();
     if (unknown.isEmpty())
       return tombstone.getClaimsList().stream().anyMatch(this::isHere) || isDataGone(tombstone)
