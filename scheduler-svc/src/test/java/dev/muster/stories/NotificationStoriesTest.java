@@ -55,7 +55,7 @@ class NotificationStoriesTest {
       "services: {job: {image: 'app:v1', command: %s, deploy: {labels: {muster.schedule: '* * * * *'}}}}";
   private static final String ROLLS_BACK =
       "services: {web: {image: 'app:%s', deploy: {update_config: {failure_action: rollback}}}}";
-  private static final Attempt REFUSED = new Attempt("it answered 400", Duration.ZERO, true);
+  private static final Attempt REFUSED = new Attempt(Attempt.Outcome.REFUSED, "it answered 400", Duration.ZERO);
   private static final String CRASHING = "shop_web keeps crashing";
 
   private final ModelCluster cluster = new ModelCluster(1, 2);
@@ -552,8 +552,41 @@ class NotificationStoriesTest {
   }
 
   @Test
+  void aReceiverThatNeverConfirmsGetsEachMessageOnlyAFewTimes() {
+    answer = Attempt.unconfirmed("it closed the connection without an answer");
+    deploy(WEB.formatted("missing"));
+    pass(MINUTE.multipliedBy(10));
+    assertThat(attempts).isEqualTo(3);
+    assertThat(Webhooks.warnings(cluster.view)).hasSize(1);
+
+    answer = Attempt.ACCEPTED;
+    deploy(WEB.formatted("v1"));
+    pass(MINUTE);
+
+    assertThat(told()).containsExactly("ended: Deploy 1 of shop failed");
+    assertThat(received.get(0).getDropped()).isOne();
+  }
+
+  @Test
+  void aReceiverThatHasConfirmedBeforeMayBeSilentForADay() {
+    cluster.commit(proposal -> Webhooks.onTested(proposal, "ops"));
+    answer = Attempt.unconfirmed("it did not answer within 10s");
+    deploy(WEB.formatted("missing"));
+
+    for (int hours : List.of(23, 2)) {
+      assertThat(Webhooks.list(cluster.view).get(0).getQueued()).isOne();
+      for (int i = 0; i < hours * 60; i++) {
+        cluster.now = cluster.now.plus(MINUTE);
+        notifyWebhooks();
+      }
+    }
+
+    assertThat(Webhooks.list(cluster.view).get(0).getQueued()).isZero();
+  }
+
+  @Test
   void retryAfterHoldsForANewLeaderToo() {
-    answer = new Attempt("it answered 429", MINUTE.multipliedBy(10));
+    answer = new Attempt(Attempt.Outcome.FAILED, "it answered 429", MINUTE.multipliedBy(10));
     deploy(WEB.formatted("missing"));
     changeLeader();
     pass(MINUTE.multipliedBy(9));

@@ -25,7 +25,7 @@ import java.util.random.RandomGenerator;
 
 /**
  * Edits one webhook's queue within a proposal. Alerts wait in order, and leave in paced messages.
- * Only one message is out at a time, and it is tried until it is accepted or refused for good, so
+ * Only one message is out at a time, and it is tried until it is accepted or given up, so
  * an end never overtakes its start.
  */
 public final class WebhookQueue {
@@ -34,21 +34,31 @@ public final class WebhookQueue {
    *
    * @param error empty if the receiver accepted the message. It must hold no part of the URL
    * @param retryAfter how long the receiver asked to be left alone
-   * @param refused the receiver objects to the message itself, so to repeat it is unlikely to help
    */
-  public record Attempt(String error, Duration retryAfter, boolean refused) {
-    public static final Attempt ACCEPTED = new Attempt("", Duration.ZERO);
-
-    public Attempt(String error, Duration retryAfter) {
-      this(error, retryAfter, false);
+  public record Attempt(Outcome outcome, String error, Duration retryAfter) {
+    /** Decides how often the message is tried again. */
+    public enum Outcome {
+      ACCEPTED,
+      /** The receiver could not be reached, or said that it cannot take the message now. */
+      FAILED,
+      /** The receiver objects to the message itself, so to repeat it is unlikely to help. */
+      REFUSED,
+      /** The message went out and no status came back, so the receiver may well have it. */
+      UNCONFIRMED
     }
 
+    public static final Attempt ACCEPTED = new Attempt(Outcome.ACCEPTED, "", Duration.ZERO);
+
     public static Attempt failed(String error) {
-      return new Attempt(error, Duration.ZERO);
+      return new Attempt(Outcome.FAILED, error, Duration.ZERO);
+    }
+
+    public static Attempt unconfirmed(String error) {
+      return new Attempt(Outcome.UNCONFIRMED, error, Duration.ZERO);
     }
 
     public boolean accepted() {
-      return error.isEmpty();
+      return outcome == Outcome.ACCEPTED;
     }
   }
 
@@ -62,6 +72,10 @@ public final class WebhookQueue {
   private static final Duration MESSAGE_INTERVAL = Duration.ofMinutes(1);
   private static final int BURST = 3;
   private static final int MAX_REFUSALS = 3;
+  // A receiver that has never confirmed anything probably takes messages without a word.
+  private static final int MAX_UNCONFIRMED = 3;
+  // One that has is probably down behind a proxy, or hangs, so it gets time to be mended.
+  private static final int MAX_UNCONFIRMED_IN_OUTAGE = 300;
   private static final Duration FIRST_BACKOFF = Duration.ofSeconds(2);
   private static final Duration MAX_BACKOFF = Duration.ofMinutes(5);
   private static final Duration MAX_RETRY_AFTER = Duration.ofHours(1);
@@ -194,7 +208,8 @@ public final class WebhookQueue {
         "delivered",
         "message %s, with %d started and %d ended"
             .formatted(sent.getId(), sent.getAlertsCount() - ended, ended));
-    webhook.clearSending().clearRefusals().clearFailures().clearError().clearNextAttemptTime();
+    clearMessage();
+    webhook.clearFailures().clearError().setConfirms(true);
     webhook.setLastDeliveryTime(proposal.timestamp());
   }
 
@@ -210,16 +225,36 @@ public final class WebhookQueue {
         .setFailures(webhook.getFailures() + 1)
         .setError(attempt.error())
         .setNextAttemptTime(ProtoTimes.timestamp(proposal.now().plus(wait)))
-        .setRefusals(attempt.refused() ? webhook.getRefusals() + 1 : 0);
-    if (webhook.getRefusals() >= MAX_REFUSALS) withdrawMessage();
+        .setRefusals(attempt.outcome() == Attempt.Outcome.REFUSED ? webhook.getRefusals() + 1 : 0);
+    if (attempt.outcome() == Attempt.Outcome.UNCONFIRMED)
+      webhook.setUnconfirmed(webhook.getUnconfirmed() + 1);
+    int maxUnconfirmed = webhook.getConfirms() ? MAX_UNCONFIRMED_IN_OUTAGE : MAX_UNCONFIRMED;
+    if (webhook.getRefusals() >= MAX_REFUSALS) splitRefused(withdrawMessage());
+    else if (webhook.getUnconfirmed() >= maxUnconfirmed) dropUnconfirmed(withdrawMessage());
+  }
+
+  private void clearMessage() {
+    webhook.clearSending().clearRefusals().clearUnconfirmed().clearNextAttemptTime();
+  }
+
+  private Notification withdrawMessage() {
+    Notification message = webhook.getSending();
+    clearMessage();
+    // The webhook counts as failing until a message is accepted, but its back-off begins anew.
+    webhook.setFailures(1).setDroppedReported(webhook.getDroppedReported() - message.getDropped());
+    return message;
+  }
+
+  /** The ends of its alerts are still sent, since the receiver may have their starts. */
+  private void dropUnconfirmed(Notification message) {
+    recordEvent(
+        "dropped",
+        "message %s, which may have arrived: %s".formatted(message.getId(), webhook.getError()));
+    webhook.setDropped(webhook.getDropped() + message.getAlertsCount());
   }
 
   /** Its alerts go out again in smaller messages, until the one that is refused stands alone. */
-  private void withdrawMessage() {
-    Notification refused = webhook.getSending();
-    // The webhook counts as failing until a message is accepted, but its back-off begins anew.
-    webhook.clearSending().clearRefusals().clearNextAttemptTime().setFailures(1);
-    webhook.setDroppedReported(webhook.getDroppedReported() - refused.getDropped());
+  private void splitRefused(Notification refused) {
     if (refused.getAlertsCount() <= 1) {
       refused.getAlertsList().forEach(this::dropRefused);
       return;

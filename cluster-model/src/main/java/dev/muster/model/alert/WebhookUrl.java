@@ -56,6 +56,11 @@ public final class WebhookUrl {
     return usesTls() ? HTTPS_PORT : HTTP_PORT;
   }
 
+  /** The host, with its port unless that is the scheme's own. */
+  public String hostHeader() {
+    return uri.getHost() + (port() == (usesTls() ? HTTPS_PORT : HTTP_PORT) ? "" : ":" + port());
+  }
+
   public String pathAndQuery() {
     String path = uri.getRawPath().isEmpty() ? "/" : uri.getRawPath();
     return uri.getRawQuery() == null ? path : path + "?" + uri.getRawQuery();

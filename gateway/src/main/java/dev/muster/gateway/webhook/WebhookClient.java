@@ -1,8 +1,13 @@
 package dev.muster.gateway.webhook;
 
+import java.util.StringJoiner;
+import io.vertx.core.net.NetSocket;
+import io.vertx.core.net.NetClientOptions;
+import io.vertx.core.net.NetClient;
+import io.vertx.core.Promise;
+import io.vertx.core.AsyncResult;
 import static dev.muster.api.v1.WebhookFormat.WEBHOOK_FORMAT_SLACK;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Throwables;
 import dev.muster.api.v1.Notification;
@@ -12,40 +17,27 @@ import dev.muster.rest.RestJson;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.WebhookRecord;
 import io.netty.channel.ConnectTimeoutException;
-import io.netty.handler.codec.http.HttpResponseStatus;
-import io.netty.handler.codec.http.HttpStatusClass;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
-import io.vertx.core.http.HttpClientAgent;
-import io.vertx.core.http.HttpClientOptions;
-import io.vertx.core.http.HttpClientResponse;
-import io.vertx.core.http.HttpMethod;
-import io.vertx.core.http.RequestOptions;
 import io.vertx.core.net.PemTrustOptions;
 import java.net.ConnectException;
 import java.net.NoRouteToHostException;
 import java.net.UnknownHostException;
 import java.security.cert.CertificateException;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.format.DateTimeFormatter;
-import java.time.format.DateTimeParseException;
 import java.util.Base64;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import javax.net.ssl.SSLException;
 
 /**
  * Posts one message to a webhook, over a connection of its own. It follows no redirect. Its errors
- * are its own words, since a library's message or a receiver's answer may quote the URL.
+ * are its own words, since a library's message or a receiver's answer may quote the URL. It does
+ * without Vert.x's HTTP client, whose parsing can be loosened only together with the servers'.
  */
 final class WebhookClient {
-  // Bad Request, Content Too Large and Unprocessable Content. Other errors are not the message's.
-  private static final Set<Integer> REFUSALS = Set.of(400, 413, 422);
-
   private final Vertx vertx;
   private final Duration deadline;
 
@@ -56,43 +48,51 @@ final class WebhookClient {
 
   /** Never fails. */
   Future<Attempt> post(WebhookUrl url, WebhookRecord webhook, Notification message) {
-    var options = new HttpClientOptions().setSsl(url.usesTls()).setVerifyHost(true);
-    options.setConnectTimeout((int) deadline.toMillis());
+    var options = new NetClientOptions().setSsl(url.usesTls());
+    options.setHostnameVerificationAlgorithm("HTTPS").setConnectTimeout((int) deadline.toMillis());
     if (!webhook.getTrustedCertificates().isEmpty())
       options.setTrustOptions(
           new PemTrustOptions().addCertValue(Buffer.buffer(webhook.getTrustedCertificates())));
-    HttpClientAgent client =
-        vertx
-            .httpClientBuilder()
-            .with(options)
-            // Otherwise Vert.x logs a connection's errors, with its address.
-            .withConnectHandler(connection -> connection.exceptionHandler(error -> {}))
-            .build();
-    return Future.succeededFuture(url)
-        .compose(target -> client.request(request(target, message)))
-        .compose(request -> request.send(body(webhook, message)))
-        // Closing the client cuts off the answer's body, which is of no interest.
-        .map(response -> judge(response.exceptionHandler(error -> {})))
+    NetClient client = vertx.createNetClient(options);
+    var answer = new WebhookAnswer();
+    Future<NetSocket> connected =
+        Future.succeededFuture(url).compose(target -> client.connect(target.port(), target.host()));
+    return connected
+        .compose(socket -> exchange(socket, request(url, webhook, message), answer))
         .timeout(deadline.toMillis(), TimeUnit.MILLISECONDS)
-        .otherwise(cause -> Attempt.failed(describe(cause)))
+        .transform(
+            end ->
+                Future.succeededFuture(
+                    answer.judge().orElseGet(() -> withoutStatus(connected, answer, end))))
         .andThen(done -> client.close());
   }
 
-  private static RequestOptions request(WebhookUrl url, Notification message) {
-    RequestOptions request =
-        new RequestOptions()
-            .setMethod(HttpMethod.POST)
-            .setHost(url.host())
-            .setPort(url.port())
-            .setURI(url.pathAndQuery())
-            .setFollowRedirects(false)
-            .putHeader("Content-Type", "application/json; charset=utf-8")
-            .putHeader("User-Agent", "Muster")
-            .putHeader("Idempotency-Key", message.getId());
+  /** Ends once the request is written and enough of the answer is read, or with the connection. */
+  private static Future<?> exchange(NetSocket socket, Buffer request, WebhookAnswer answer) {
+    Promise<Void> read = Promise.promise();
+    socket.exceptionHandler(read::tryFail).endHandler(end -> read.tryComplete());
+    socket.handler(
+        bytes -> {
+          if (!read.future().isComplete() && answer.add(bytes)) read.tryComplete();
+        });
+    // A receiver may answer before it has read the request, or instead of reading it.
+    return socket.write(request).transform(written -> read.future());
+  }
+
+  private static Buffer request(WebhookUrl url, WebhookRecord webhook, Notification message) {
+    Buffer body = Buffer.buffer(body(webhook, message));
+    var head = new StringJoiner("\r\n", "", "\r\n\r\n");
+    head.add("POST " + url.pathAndQuery() + " HTTP/1.1")
+        .add("Host: " + url.hostHeader())
+        .add("User-Agent: Muster")
+        .add("Connection: close")
+        .add("Content-Type: application/json; charset=utf-8")
+        .add("Content-Length: " + body.length())
+        .add("Idempotency-Key: " + message.getId());
     url.login()
         .map(login -> Base64.getEncoder().encodeToString(login.getBytes(UTF_8)))
-        .ifPresent(login -> request.putHeader("Authorization", "Basic " + login));
-    return request;
+        .ifPresent(login -> head.add("Authorization: Basic " + login));
+    return Buffer.buffer(head.toString()).appendBuffer(body);
   }
 
   private static String body(WebhookRecord webhook, Notification message) {
@@ -101,25 +101,16 @@ final class WebhookClient {
         : RestJson.print(message);
   }
 
-  private static Attempt judge(HttpClientResponse response) {
-    HttpStatusClass kind = HttpStatusClass.valueOf(response.statusCode());
-    if (kind == HttpStatusClass.SUCCESS) return Attempt.ACCEPTED;
-    String error = "it answered " + HttpResponseStatus.valueOf(response.statusCode());
-    return new Attempt(
-        kind == HttpStatusClass.REDIRECTION ? error + ", and redirects are not followed" : error,
-        retryAfter(requireNonNullElse(response.getHeader("Retry-After"), "").strip()),
-        REFUSALS.contains(response.statusCode()));
-  }
-
-  /** The header is a number of seconds, or a date. */
-  private static Duration retryAfter(String header) {
-    if (header.matches("[0-9]{1,18}")) return Duration.ofSeconds(Long.parseLong(header));
-    try {
-      return Duration.between(
-          Instant.now(), DateTimeFormatter.RFC_1123_DATE_TIME.parse(header, Instant::from));
-    } catch (DateTimeParseException absentOrMalformed) {
-      return Duration.ZERO;
-    }
+  private Attempt withoutStatus(Future<?> connected, WebhookAnswer answer, AsyncResult<?> end) {
+    // With TLS 1.3, a server rejects a client only after the handshake seems complete.
+    if (!connected.succeeded()
+        || (end.failed() && has(Throwables.getCausalChain(end.cause()), SSLException.class)))
+      return Attempt.failed(describe(end.cause()));
+    if (!answer.isEmpty()) return Attempt.unconfirmed("its answer has no HTTP status");
+    return Attempt.unconfirmed(
+        end.cause() instanceof TimeoutException
+            ? describe(end.cause())
+            : "it closed the connection without an answer");
   }
 
   private String describe(Throwable failure) {

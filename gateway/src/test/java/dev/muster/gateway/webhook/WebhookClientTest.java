@@ -1,5 +1,9 @@
 package dev.muster.gateway.webhook;
 
+import dev.muster.rest.RestJson;
+import io.vertx.core.net.NetSocket;
+import io.vertx.core.buffer.Buffer;
+import static dev.muster.model.alert.WebhookQueue.Attempt.Outcome.FAILED;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_CRASH_LOOP;
 import static dev.muster.api.v1.WebhookFormat.WEBHOOK_FORMAT_SLACK;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -58,6 +62,7 @@ class WebhookClientTest {
     assertThat(post("http://me:p%40ss@127.0.0.1:" + port + "/a%2Fb?key=1").accepted()).isTrue();
 
     assertThat(requests.get(0).uri()).isEqualTo("/a%2Fb?key=1");
+    assertThat(requests.get(0).getHeader("Host")).isEqualTo("127.0.0.1:" + port);
     assertThat(requests.get(0).getHeader("Idempotency-Key")).isEqualTo("m1");
     assertThat(requests.get(0).getHeader("Authorization")).isEqualTo("Basic bWU6cEBzcw==");
     assertThat(new JsonObject(bodies.get(0)).getJsonArray("alerts").getJsonObject(0).getMap())
@@ -78,18 +83,18 @@ class WebhookClientTest {
   @Test
   void itReadsRetryAfterAndQuotesNothingOfTheAnswer() {
     assertThat(refusal("120"))
-        .isEqualTo(new Attempt("it answered 429 Too Many Requests", Duration.ofMinutes(2)));
+        .isEqualTo(new Attempt(FAILED, "it answered 429 Too Many Requests", Duration.ofMinutes(2)));
     assertThat(refusal("Fri, 01 Jan 2100 00:00:00 GMT").retryAfter())
         .isGreaterThan(Duration.ofDays(1));
     assertThat(refusal("soon").retryAfter()).isZero();
   }
 
   @ParameterizedTest
-  @CsvSource({"400,true", "413,true", "422,true", "401,false", "404,false", "500,false"})
-  void onlySomeAnswersRefuseTheMessageItself(int status, boolean refused) {
+  @CsvSource({"400,REFUSED", "413,REFUSED", "422,REFUSED", "401,FAILED", "404,FAILED", "500,FAILED"})
+  void onlySomeAnswersRefuseTheMessageItself(int status, Attempt.Outcome outcome) {
     int port = listen(response -> response.setStatusCode(status).end());
 
-    assertThat(post(port).refused()).isEqualTo(refused);
+    assertThat(post(port).outcome()).isEqualTo(outcome);
   }
 
   @Test
@@ -97,6 +102,50 @@ class WebhookClientTest {
     deadline = Duration.ofMillis(200);
 
     assertThat(post(listen(response -> {})).error()).isEqualTo("it did not answer within 200ms");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "HTTP/1.1 200 OK\n\n",
+        "HTTP/1.1 200 OK\r\nContent-Type: text/plain\n\nok\n",
+        "HTTP/1.0 200 OK\r\n\r\nno length",
+        "HTTP/1.1 200 OK\r\n",
+        "HTTP/1.1 204",
+        "HTTP/1.1 200 OK\r\nno header at all\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: many\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nshort",
+        "HTTP/1.1 100 Continue\n\nHTTP/1.1 202 Accepted\n\n"
+      })
+  void aSuccessCountsHoweverOddTheRestOfTheAnswer(String answer) {
+    assertThat(post(listenRaw(socket -> socket.end(Buffer.buffer(answer)))))
+        .isEqualTo(Attempt.ACCEPTED);
+  }
+
+  @Test
+  void aSuccessWhoseHeadersNeverEndCounts() {
+    String answer = "HTTP/1.1 200 OK\r\n" + "X: y\r\n".repeat(10_000);
+
+    assertThat(post(listenRaw(socket -> socket.write(answer)))).isEqualTo(Attempt.ACCEPTED);
+  }
+
+  @Test
+  void anOddFailureIsStillAFailure() {
+    Buffer answer = Buffer.buffer("HTTP/1.0 503 Busy\nretry-after: 7\n\nHTTP/1.1 200 OK\n\n");
+
+    assertThat(post(listenRaw(socket -> socket.end(answer))))
+        .isEqualTo(
+            new Attempt(FAILED, "it answered 503 Service Unavailable", Duration.ofSeconds(7)));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'', it closed the connection without an answer",
+    "thanks, its answer has no HTTP status"
+  })
+  void aMessageThatWentOutAndGotNoStatusMayHaveArrived(String answer, String error) {
+    assertThat(post(listenRaw(socket -> socket.end(Buffer.buffer(answer)))))
+        .isEqualTo(Attempt.unconfirmed(error));
   }
 
   @Test
@@ -116,7 +165,7 @@ class WebhookClientTest {
     String misnamed = listenWithTls(authority, "other.example");
     String refusal = "its certificate is not trusted, has expired, or is for another name";
 
-    assertThat(post(right).error()).isEqualTo(refusal);
+    assertThat(post(right)).isEqualTo(Attempt.failed(refusal));
     webhook.setTrustedCertificates(Pem.text(authority.certificate()));
     assertThat(post(misnamed).error()).isEqualTo(refusal);
     assertThat(requests).isEmpty();
@@ -185,6 +234,24 @@ class WebhookClientTest {
                       bodies.add(body.toString());
                       answer.accept(request.response());
                     }))
+        .listen(0, "127.0.0.1")
+        .await()
+        .actualPort();
+  }
+
+  /** Answers with any bytes, once the request's body has ended. */
+  private int listenRaw(Consumer<NetSocket> answer) {
+    return vertx
+        .createNetServer()
+        .connectHandler(
+            socket -> {
+              Buffer request = Buffer.buffer();
+              socket.handler(
+                  bytes -> {
+                    if (request.appendBuffer(bytes).toString().endsWith(RestJson.print(MESSAGE)))
+                      answer.accept(socket);
+                  });
+            })
         .listen(0, "127.0.0.1")
         .await()
         .actualPort();

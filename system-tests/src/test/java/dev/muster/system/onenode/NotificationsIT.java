@@ -19,7 +19,7 @@ class NotificationsIT {
     int port = lab.newPort();
     host.write(
         "hooks/cgi-bin/hunter2",
-        "#!/bin/sh\n{ head -c $CONTENT_LENGTH; echo; } >> ../told\nprintf '\\r\\n'\n");
+        "#!/bin/sh\n{ head -c $CONTENT_LENGTH; echo; } >> ../told\necho\n");
     host.shell("chmod +x hooks/cgi-bin/hunter2; touch hooks/told");
     host.serve(
         "receiver",
