@@ -103,6 +103,18 @@ class AgentTest extends AgentFixture {
   }
 
   @Test
+  void aRunThatIsStoppedReportsItsLastOutput() {
+    template.setRun(true).getTaskBuilder().clearStopGracePeriod();
+    runTask();
+    engine.print("c1", "still dumping");
+
+    desire(DESIRED_STATE_STOP);
+
+    assertThat(reaches(TASK_STATE_STOPPED, "").getLastLogsList())
+        .containsExactly("still dumping");
+  }
+
+  @Test
   void aNewAgentAdoptsARunningContainerWithItsStatus() {
     runTask();
     TaskStatus before = gateway.status("a");

@@ -401,13 +401,13 @@ class NotificationStoriesTest {
   }
 
   @Test
-  void aRunThatCannotStartIsMissedLongBeforeTheNextIsDue() {
+  void aRunThatCannotStartIsToldLongBeforeTheNextIsDue() {
     deploy(JOB.formatted("exit 0").replace("* * * * *", "1 0 * * *"));
     cluster.setAvailability(cluster.nodes.get(0), AVAILABILITY_DRAIN);
     cluster.cutOff(cluster.nodes.get(1));
     pass(MINUTE.multipliedBy(7));
 
-    assertThat(told()).containsExactly("Node node2 is lost", "A run of shop_job was missed");
+    assertThat(told()).containsExactly("Node node2 is lost", "A run of shop_job cannot start");
   }
 
   @Test
@@ -503,10 +503,25 @@ class NotificationStoriesTest {
   }
 
   @Test
-  void aRunThatAnEarlierOneCrowdsOutIsMissed() {
+  void aRunOverItsTimeLimitIsToldWithItsOutputAndTheLabelToRaise() {
+    add(request().setWithOutput(true).setReplace(true));
+    deploy(JOB.formatted("sleep").replace("labels: {", "labels: {muster.schedule.timeout: 30s, "));
+    pass(MINUTE);
+    cluster.containers().get(0).status.addLastLogs("still dumping");
+    pass(MINUTE);
+
+    assertThat(told()).containsExactly("A run of shop_job failed");
+    assertThat(alerts().get(0).getOutput()).isEqualTo("still dumping");
+    assertThat(alerts().get(0).getAdvice())
+        .contains("muster logs shop_job", "raise the label muster.schedule.timeout");
+  }
+
+  @Test
+  void aRunThatAnEarlierOneCrowdsOutIsSkipped() {
     deploy(JOB.formatted("sleep"));
     pass(MINUTE.multipliedBy(4));
-    assertThat(told()).containsExactly("A run of shop_job was missed");
+    assertThat(told()).containsExactly("A run of shop_job was skipped");
+    assertThat(alerts().get(0).getAdvice()).contains("muster schedule start --replace shop_job");
 
     cluster.change(changes -> changes.removeStack("shop"));
     pass(MINUTE.multipliedBy(2));

@@ -132,6 +132,7 @@ class ScheduleStoriesTest {
 
     assertThat(states().toString().replaceAll("RUN_STATE_|[^A-Z ]", "")).isEqualTo(states);
     assertThat(cluster.containers()).hasSize(containers);
+    assertThat(status().summary().equals("run skipped")).isEqualTo(states.contains("SKIPPED"));
   }
 
   @Test

@@ -15,6 +15,9 @@ public final class TaskStates {
   /** Begins an unhealthy task's message. What follows is the check's own output. */
   public static final String HEALTH_CHECK_FAILED = "its health check failed";
 
+  /** Is in the reason of a run or a hook that was stopped for taking too long. */
+  public static final String TIME_LIMIT_REACHED = "it reached its time limit";
+
   private TaskStates() {}
 
   /**

@@ -1,5 +1,7 @@
 package dev.muster.model.alert;
 
+import static dev.muster.api.v1.Cause.CAUSE_RUN_MISSED;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_CRASH_LOOP;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_DEPLOY_FAILED;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_DISK_FILLING;
@@ -106,18 +108,20 @@ final class AlertMessages {
   static Alert.Builder runFailed(ClusterView view, ServiceView service, ServiceProblem failure) {
     String summary = "A run of " + service.name() + " failed";
     String why = failure.getProblem().getMessage();
-    // Only the task's own problems have its output.
-    List<ServiceProblem> problems =
+    // The output of a run that exited is in its task's own problem.
+    Stream<ServiceProblem> exit =
         view.runsOf(service.name()).stream()
             .filter(task -> why.startsWith(task.name()))
             .flatMap(task -> task.blocker().stream())
-            .map(report -> ServiceProblems.describe(service.name(), report.getProblem()).build())
-            .toList();
+            .map(report -> ServiceProblems.describe(service.name(), report.getProblem()).build());
+    List<ServiceProblem> problems = Stream.concat(Stream.of(failure), exit).toList();
     return about(service, failure, alert(ALERT_KIND_RUN_FAILED, summary, List.of(why), problems));
   }
 
   static Alert.Builder runMissed(ServiceView service, ServiceProblem miss) {
-    String summary = "A run of " + service.name() + " was missed";
+    Cause cause = miss.getProblem().getCause();
+    String otherwise = cause == CAUSE_RUN_SKIPPED ? " was skipped" : " cannot start";
+    String summary = "A run of " + service.name() + (cause == CAUSE_RUN_MISSED ? " was missed" : otherwise);
     List<String> why = List.of(miss.getProblem().getMessage());
     return about(service, miss, alert(ALERT_KIND_RUN_MISSED, summary, why, List.of()));
   }

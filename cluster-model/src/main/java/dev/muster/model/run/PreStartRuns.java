@@ -104,7 +104,10 @@ public final class PreStartRuns {
             "%s failed in %s: %s".formatted(stepName(run), run.name(), Runs.describeEnd(run)),
             run.finished() ? run.status().getSince() : run.record().getDesiredTime())
             .toBuilder();
-    run.blocker().ifPresent(own -> problem.addAllLastLogs(own.getProblem().getLastLogsList()));
+    problem.addAllLastLogs(
+        run.blocker()
+            .map(own -> own.getProblem().getLastLogsList())
+            .orElse(run.status().getLastLogsList()));
     return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(run.id()).build());
   }
 

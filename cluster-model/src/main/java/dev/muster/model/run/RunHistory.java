@@ -1,5 +1,6 @@
 package dev.muster.model.run;
 
+import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.Cause.CAUSE_RUN_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_RUN_MISSED;
 import static dev.muster.api.v1.RunState.RUN_STATE_FAILED;
@@ -77,7 +78,7 @@ public final class RunHistory {
     return Optional.of(active ? word + ", a run is under way" : word);
   }
 
-  /** A failure is a problem until a later run succeeds, and a missed time until one starts. */
+  /** A failure is a problem until a later run succeeds, and an omitted time until one starts. */
   public static List<ServiceProblem> problems(ClusterView view, ServiceView service) {
     List<ServiceProblem> problems = new ArrayList<>();
     if (ServiceSchedule.of(view, service).isEmpty()) return problems;
@@ -91,8 +92,7 @@ public final class RunHistory {
     runs.stream()
         .filter(run -> run.getNumber() == lastEnded && run.getState() == RUN_STATE_FAILED)
         .findFirst()
-        .ifPresent(
-            run -> problems.add(problem(CAUSE_RUN_FAILED, run.getTask(), run, run.getEndTime())));
+        .ifPresent(run -> problems.add(failure(view, run)));
     Run last = runs.isEmpty() ? Run.getDefaultInstance() : runs.get(runs.size() - 1);
     if (last.getState() == RUN_STATE_MISSED || last.getState() == RUN_STATE_SKIPPED)
       problems.add(omission(last));
@@ -109,7 +109,18 @@ public final class RunHistory {
 
   private static ServiceProblem omission(Run run) {
     String due = "due at " + ProtoTimes.instant(run.getDueTime());
-    return problem(CAUSE_RUN_MISSED, due, run, run.getDueTime());
+    Cause cause = run.getState() == RUN_STATE_SKIPPED ? CAUSE_RUN_SKIPPED : CAUSE_RUN_MISSED;
+    return problem(cause, due, run, run.getDueTime()).build();
+  }
+
+  /** A run that exited has its output in a problem of its own, but one that was stopped has none. */
+  private static ServiceProblem failure(ClusterView view, Run run) {
+    ServiceProblem.Builder failure = problem(CAUSE_RUN_FAILED, run.getTask(), run, run.getEndTime());
+    for (TaskView task : view.runsOf(run.getService())) {
+      if (task.name().equals(run.getTask()))
+        failure.getProblemBuilder().addAllLastLogs(task.status().getLastLogsList());
+    }
+    return failure.build();
   }
 
   static Schedule describe(
@@ -136,10 +147,10 @@ public final class RunHistory {
     return shown.build();
   }
 
-  private static ServiceProblem problem(Cause cause, String subject, Run run, Timestamp time) {
+  private static ServiceProblem.Builder problem(Cause cause, String subject, Run run, Timestamp time) {
     Problem problem =
         ServiceProblems.singleOccurrence(cause, subject + ": " + run.getReason(), time);
-    return ServiceProblems.describe(run.getService(), problem).setCurrent(true).build();
+    return ServiceProblems.describe(run.getService(), problem).setCurrent(true);
   }
 
   private static List<Run> scheduledRuns(ClusterView view, ServiceView service) {

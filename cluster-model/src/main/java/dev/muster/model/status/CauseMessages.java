@@ -1,5 +1,8 @@
 package dev.muster.model.status;
 
+import dev.muster.rules.TaskStates;
+import dev.muster.rules.ScheduleLabels;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_COMMAND_REFUSED;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
@@ -85,6 +88,7 @@ public final class CauseMessages {
       case CAUSE_NOT_ENCRYPTED -> "not encrypted";
       case CAUSE_RUN_FAILED -> "last run failed";
       case CAUSE_RUN_MISSED -> "run missed";
+      case CAUSE_RUN_SKIPPED -> "run skipped";
       case CAUSE_HOOK_FAILED -> "hook failed";
       case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "unknown problem";
     };
@@ -140,6 +144,7 @@ public final class CauseMessages {
           CAUSE_NOT_ENCRYPTED,
           CAUSE_RUN_FAILED,
           CAUSE_RUN_MISSED,
+          CAUSE_RUN_SKIPPED,
           CAUSE_HOOK_FAILED,
           CAUSE_UNSPECIFIED,
           UNRECOGNIZED ->
@@ -220,16 +225,31 @@ public final class CauseMessages {
               "Allow that port in the hosts' firewalls, and in any between them.";
           case CAUSE_NOT_ENCRYPTED ->
               "Mend that, and the nodes go on to encrypt by themselves. On a link that you trust, run `muster network settings --encryption off`.";
-          case CAUSE_RUN_FAILED, CAUSE_RUN_MISSED ->
+          case CAUSE_RUN_FAILED ->
+              "`muster logs %1$s` has its output, and `muster schedule start %1$s` starts a run now."
+                      .formatted(service)
+                  + timeLimitAdvice(problem, ScheduleLabels.TIMEOUT);
+          case CAUSE_RUN_MISSED ->
               "`muster runs %s` lists its runs, and `muster schedule start %s` starts one now."
                   .formatted(service, service);
+          case CAUSE_RUN_SKIPPED ->
+              "`muster schedule start --replace %s` stops the earlier run and starts a new one."
+                  .formatted(service);
           case CAUSE_HOOK_FAILED ->
-              "`muster logs " + service + "` has its output. Mend what failed, and deploy again.";
+              "`muster logs %s` has its output. Mend what failed, and deploy again."
+                      .formatted(service)
+                  + timeLimitAdvice(problem, MusterLabels.HOOK_TIMEOUT);
           case CAUSE_CANCELLED -> "Mend what failed, and deploy again.";
           case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
         };
     return problem.getGivenUp()
         ? advice + " A changed spec or " + restartCommand + " begins again."
         : advice;
+  }
+
+  private static String timeLimitAdvice(Problem problem, String label) {
+    return problem.getMessage().contains(TaskStates.TIME_LIMIT_REACHED)
+        ? " If it needs more time, raise the label " + label + "."
+        : "";
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.agent.lifecycle;
 
+import dev.muster.rules.TaskStates;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.protocol.v1.ContainerPhase.CONTAINER_PHASE_LEAVING;
@@ -74,7 +75,7 @@ public final class ContainerHooks {
     if (checkpoint.getHook().getExecId().isEmpty() || now.isBefore(deadline(checkpoint, template)))
       return checkpoint;
     String limit = ProtoTimes.describe(timeLimit(checkpoint, template));
-    return onFailure(checkpoint, "it reached its time limit of " + limit, lastLogs);
+    return onFailure(checkpoint, TaskStates.TIME_LIMIT_REACHED + " of " + limit, lastLogs);
   }
 
   /** The next step of post_start, or empty once all have succeeded. A failure ends the attempt. */

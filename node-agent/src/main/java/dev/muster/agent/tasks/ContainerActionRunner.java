@@ -94,10 +94,14 @@ final class ContainerActionRunner {
         .compose(kept -> confirmRefusal(engine.remove(container.id())));
   }
 
-  /** If the output cannot be read, as with some log drivers, the details have no lines. */
-  Future<ExitDetails> examine(ObservedContainer container) {
+  /** Empty if the output cannot be read, as with some log drivers. */
+  Future<List<LogLine>> lastLines(ObservedContainer container) {
     return LogTailReader.readLast(engine, container.id(), ExitDetails.LINES)
-        .map(lines -> lines.stream().map(ContainerActionRunner::truncate).toList())
+        .map(lines -> lines.stream().map(ContainerActionRunner::truncate).toList());
+  }
+
+  Future<ExitDetails> examine(ObservedContainer container) {
+    return lastLines(container)
         .compose(
             lines ->
                 shared.monitor().engineStartTime().map(start -> new ExitDetails(lines, start)));

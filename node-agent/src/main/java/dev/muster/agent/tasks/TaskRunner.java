@@ -1,5 +1,6 @@
 package dev.muster.agent.tasks;
 
+import dev.muster.api.v1.LogLine;
 import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onActionFailed;
 import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onEngineDown;
 import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onExamined;
@@ -281,7 +282,7 @@ public final class TaskRunner {
     return switch (action) {
       case CREATE -> actions.create(plan, imageReference, checkpoint.getStatus().getAttempts());
       case START -> actions.start(plan, container.orElseThrow());
-      case REMOVE -> actions.remove(plan, container.orElseThrow());
+      case REMOVE -> remove(container.orElseThrow());
       case SIGNAL ->
           actions
               .signal(plan, container.orElseThrow())
@@ -293,6 +294,23 @@ public final class TaskRunner {
                   execId -> save(ContainerHooks.onPrepared(checkpoint, execId, Instant.now())));
       case EXAMINE -> examine(container.orElseThrow());
     };
+  }
+
+  /** A run that is stopped has failed, so its last output is kept, unless a client has had it. */
+  private Future<?> remove(ObservedContainer leaving) {
+    if (!isToldToStop() || !plan.template().getRun() || plan.template().getAttached())
+      return actions.remove(plan, leaving);
+    return actions
+        .lastLines(leaving)
+        .compose(
+            lines -> {
+              TaskCheckpoint.Builder next = checkpoint.toBuilder();
+              next.getStatusBuilder()
+                  .clearLastLogs()
+                  .addAllLastLogs(lines.stream().map(LogLine::getText).toList());
+              if (!lines.isEmpty()) save(next.build());
+              return actions.remove(plan, leaving);
+            });
   }
 
   private Future<?> examine(ObservedContainer ended) {

@@ -1,5 +1,6 @@
 package dev.muster.scheduler.plan;
 
+import dev.muster.rules.TaskStates;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
@@ -105,7 +106,7 @@ record RunReconciler(
     RunRecord run = task.record().getRun();
     if (run.hasDeadline() && proposal.hasReached(ProtoTimes.instant(run.getDeadline()))) {
       String wait = task.record().getReason().isEmpty() ? "" : ": " + task.record().getReason();
-      return Optional.of("it reached its time limit" + wait);
+      return Optional.of(TaskStates.TIME_LIMIT_REACHED + wait);
     }
     if (!task.isOneOff()
         && task.desired() == DESIRED_STATE_PREPARE
