@@ -405,6 +405,26 @@ class PreStartStoriesTest {
   }
 
   @Test
+  void aFailedPreStopStaysWithTheRevisionThatRanItAfterARollback() {
+    String keys = "pre_stop: [{command: x}], deploy: {update_config: {failure_action: rollback}}";
+    done(await(deploy("v1", keys)));
+    cluster
+        .containers()
+        .get(0)
+        .status
+        .addProblemReportsBuilder()
+        .getProblemBuilder()
+        .setCause(CAUSE_HOOK_FAILED);
+
+    assertThat(await(deploy("crash", keys)).getMessage()).contains("rolled back to revision 1");
+
+    assertThat(status().problems())
+        .filteredOn(found -> found.getProblem().getCause() == CAUSE_HOOK_FAILED)
+        .extracting(ServiceProblem::getRevision)
+        .containsExactly(1L);
+  }
+
+  @Test
   void whatCannotWorkIsRefusedOrWarnedOf() {
     assertThatThrownBy(
             () -> deploy("v1", SUCCEEDS, "deploy: {labels: {muster.schedule: '@daily'}}"))

@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import java.time.Instant;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.rules.ProtoTimes.instant;
 import static java.util.Comparator.comparing;
@@ -54,7 +55,7 @@ public final class ProblemAggregator {
   /** Adds the task's revision, image and node to a problem report. */
   public static ProblemHistoryEntry describe(
       ClusterView view, ServiceView service, TaskView task, ProblemReport report) {
-    RevisionRecord revision = service.revisionOf(task.template()).orElse(service.current());
+    RevisionRecord revision = revisionThatRan(service, task);
     return ProblemHistoryEntry.newBuilder()
         .setProblemReport(report)
         .setTemplate(task.template())
@@ -62,6 +63,21 @@ public final class ProblemAggregator {
         .setImage(PreStartRuns.imageOf(revision, task.record()))
         .addAllNodes(task.placed() ? List.of(view.nodeName(task.nodeId())) : List.of())
         .build();
+  }
+
+  /**
+   * Revisions can share a template, as a rollback shares that of the revision it returns to. A
+   * replica passes to each new one until it is told to stop, and a run keeps its own.
+   */
+  private static RevisionRecord revisionThatRan(ServiceView service, TaskView task) {
+    Instant lastOrder = instant(task.record().getDesiredTime());
+    boolean follows = task.wanted() && !task.isRun();
+    return service.record().getRevisionsList().stream()
+        .filter(revision -> revision.getTemplate() == task.template())
+        .reduce(
+            (older, newer) ->
+                follows || !instant(newer.getCreateTime()).isAfter(lastOrder) ? newer : older)
+        .orElse(service.current());
   }
 
   /** One entry for each cause and template, oldest first. */
