@@ -1,5 +1,6 @@
 package dev.muster.stories;
 
+import dev.muster.model.status.Stability;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
@@ -355,6 +356,44 @@ class PreStartStoriesTest {
   }
 
   @Test
+  void aReplicaWhoseStepKeepsFailingOnOneNodeGoesToAnother() {
+    scaleToASecondNode("");
+
+    for (int failures = 0; failures < 3; failures++) {
+      assertThat(cluster.places(WEB)).containsExactly("node1", "node2");
+      failStepAndAwaitTheNextTry();
+    }
+    finishStep();
+
+    assertThat(running()).containsExactly("app:v1", "app:v1");
+    assertThat(cluster.places(WEB)).containsExactly("node1", "node1");
+  }
+
+  @Test
+  void aReplicasStepIsTriedAgainOnlyAsOftenAsTheRestartPolicyAllows() {
+    scaleToASecondNode("restart_policy: {max_attempts: 1}");
+
+    failStepAndAwaitTheNextTry();
+    failStepAndAwaitTheNextTry();
+
+    assertThat(running()).containsExactly("app:v1");
+    assertThat(status().stability(task -> true, cluster.now).level())
+        .isEqualTo(Stability.Level.GIVEN_UP);
+  }
+
+  @Test
+  void aStepThatKeepsFailingWithNowhereToGoIsACrashLoop() {
+    scaleToASecondNode("placement: {max_replicas_per_node: 1}");
+
+    for (int failures = 0; failures < 4; failures++) failStepAndAwaitTheNextTry();
+    runningStep().giveUp(cluster.now, "no such device");
+    pass();
+
+    assertThat(status().stability(task -> true, cluster.now).level())
+        .isEqualTo(Stability.Level.CRASH_LOOP);
+  }
+
+  @Test
   void aCanaryRunsTheStepsAndItsPromotionDoesNot() {
     String canary = "deploy: {replicas: %d, labels: {muster.canary: 1}}";
     done(await(deploy("v1", SUCCEEDS, canary.formatted(2))));
@@ -444,6 +483,22 @@ class PreStartStoriesTest {
     assertThat(MaskedSpecs.of(service().spec()).toString())
         .contains("PASSWORD")
         .doesNotContain("hunter2");
+  }
+
+  /** One replica runs, and the step of a second is under way. */
+  private void scaleToASecondNode(String deployKey) {
+    String keys = "pre_start: [{command: work, per_replica: true}], deploy: {replicas: %d, %s}";
+    ChangeResponse first = deploy("v1", keys.formatted(1, deployKey));
+    pass();
+    finishStep();
+    done(await(first));
+    deploy("v1", keys.formatted(2, deployKey));
+    pass();
+  }
+
+  private void failStepAndAwaitTheNextTry() {
+    runningStep().giveUp(cluster.now, "no such device");
+    cluster.pass(MOMENT.multipliedBy(4));
   }
 
   private ChangeResponse deployWithTool(String digest) {

@@ -1,5 +1,9 @@
 package dev.muster.model.run;
 
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_NONE;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.api.v1.RestartPolicy;
+import java.time.Duration;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
@@ -34,6 +38,9 @@ import java.util.stream.Stream;
 
 /** What the scheduler, the reaper and the status need to know of the runs of pre_start steps. */
 public final class PreStartRuns {
+  /** The wait before a replica's own step is tried again, outside a rollout. */
+  public static final Duration RETRY_DELAY = Duration.ofSeconds(30);
+
   private PreStartRuns() {}
 
   public static Stream<TaskView> of(ClusterView view, String service) {
@@ -109,6 +116,30 @@ public final class PreStartRuns {
             .map(own -> own.getProblem().getLastLogsList())
             .orElse(run.status().getLastLogsList()));
     return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(run.id()).build());
+  }
+
+  /** The replica's own step, while the replica waits because that has failed. */
+  public static Optional<TaskView> failedOwnStep(ClusterView view, TaskView replica) {
+    if (replica.record().getHeldBy() != CAUSE_HOOK_FAILED) return Optional.empty();
+    return view.task(replica.record().getAwaitedTask())
+        .filter(run -> run.preStartStep().getPerReplica())
+        .filter(run -> run.preStartStep().getReplicaId().equals(replica.id()));
+  }
+
+  /** How often in a row the step has failed for its replica, this failed run included. */
+  public static int failures(TaskView run) {
+    return run.preStartStep().getEarlierFailures() + 1;
+  }
+
+  /** Whether the service's restart policy allows another try after this failed run. */
+  public static boolean mayRetry(ServiceView service, TaskView run) {
+    RestartPolicy policy = ServiceSpecs.restartPolicy(service.spec());
+    if (policy.getCondition() == RESTART_CONDITION_NONE) return false;
+    long allowed = Integer.toUnsignedLong(policy.getMaxAttempts());
+    Duration window = ProtoTimes.duration(policy.getWindow());
+    // Tries come so slowly that a short window never holds all that are allowed.
+    boolean neverFull = !window.isZero() && window.dividedBy(RETRY_DELAY) < allowed;
+    return allowed == 0 || neverFull || failures(run) <= allowed;
   }
 
   /** Fails the rollout of a step that a restore cuts short, so that it is not run again unasked. */

@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import dev.muster.model.run.PreStartRuns;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_EXITED;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
@@ -67,6 +68,11 @@ public record Stability(Level level, Cause cause) {
   private static Stability of(ClusterView view, ServiceView service, TaskView task, Instant now) {
     if (task.state() == TASK_STATE_COMPLETED) return STABLE;
     if (!task.finished() && !view.hasNode(task.nodeId(), NodeView::ready)) return UNKNOWN;
+    TaskView step = PreStartRuns.failedOwnStep(view, task).orElse(null);
+    if (step != null && !PreStartRuns.mayRetry(service, step))
+      return new Stability(Level.GIVEN_UP, CAUSE_HOOK_FAILED);
+    if (step != null && PreStartRuns.failures(step) >= FailureThresholds.CRASH_LOOP)
+      return new Stability(Level.CRASH_LOOP, CAUSE_HOOK_FAILED);
     Stability withoutCrash = task.running() ? STABLE : UNKNOWN;
     Problem crash =
         task.status().getProblemReportsList().stream()

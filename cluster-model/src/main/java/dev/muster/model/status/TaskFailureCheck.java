@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import dev.muster.model.run.PreStartRuns;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_PORT_IN_USE;
@@ -98,7 +99,19 @@ public final class TaskFailureCheck {
     Cause cause = blocker(task).getCause();
     int failures =
         CauseMessages.isPullFailure(cause) ? blocker(task).getCount() : task.status().getFailures();
+    return isNodeAtFault(task, failures, replicas, reached);
+  }
+
+  /** The same for the failed run of a replica's own pre_start step. */
+  public boolean stepFailsOnlyOnItsNode(
+      TaskView run, Stream<TaskView> replicas, Predicate<Instant> reached) {
+    return isNodeAtFault(run, PreStartRuns.failures(run), replicas, reached);
+  }
+
+  private static boolean isNodeAtFault(
+      TaskView task, int failures, Stream<TaskView> replicas, Predicate<Instant> reached) {
     if (failures < FailureThresholds.NODE_LOCAL) return false;
+    Cause cause = blocker(task).getCause();
     if (cause == CAUSE_DISK_FULL || cause == CAUSE_PORT_IN_USE) return true;
     List<TaskView> healthy =
         replicas.filter(other -> other.running() && other.status().getFailures() == 0).toList();

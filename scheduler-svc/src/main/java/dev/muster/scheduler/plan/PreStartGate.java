@@ -38,8 +38,6 @@ import java.util.Optional;
  * that the service needs once, and the others wait for those.
  */
 final class PreStartGate {
-  private static final Duration RETRY_DELAY = Duration.ofSeconds(30);
-
   /** A step for one replica, or with the empty id for the whole service. */
   private record StepKey(String replicaId, int index) {}
 
@@ -171,6 +169,7 @@ final class PreStartGate {
         .setIndex(key.index())
         .setReplicaId(replica.getId())
         .setPerReplica(!key.replicaId().isEmpty())
+        .setEarlierFailures(known == null ? 0 : PreStartRuns.failures(known))
         .setRound(progress.getRound());
     run.setReason("waiting for its turn");
     // Like its replica, it claims no data until the move's last step.
@@ -186,8 +185,8 @@ final class PreStartGate {
   private boolean isDueAgain(TaskView run) {
     return run.finished()
         && PreStartRuns.failure(run).isPresent()
-        && ServiceSpecs.restartPolicy(service.spec()).getCondition() != RESTART_CONDITION_NONE
-        && proposal.hasReached(run.since().plus(RETRY_DELAY));
+        && PreStartRuns.mayRetry(service, run)
+        && proposal.hasReached(run.since().plus(PreStartRuns.RETRY_DELAY));
   }
 
   /** Tells the run to start, or returns what keeps it from starting. */

@@ -1,5 +1,8 @@
 package dev.muster.scheduler.plan;
 
+import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.model.run.PreStartRuns;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_STARTING;
@@ -121,10 +124,15 @@ final class SlotReconciler {
 
   private boolean failsOnlyOnItsNode(TaskView task) {
     Stream<TaskView> replicas = slots.stream().flatMap(slot -> slot.current().stream());
-    return health.failsOnlyOnItsNode(task, replicas, proposal::hasReached);
+    return PreStartRuns.failedOwnStep(view, task)
+        .filter(run -> PreStartRuns.mayRetry(service, run))
+        .map(run -> health.stepFailsOnlyOnItsNode(run, replicas, proposal::hasReached))
+        .orElseGet(() -> health.failsOnlyOnItsNode(task, replicas, proposal::hasReached));
   }
 
-  private void tryElsewhere(Slot slot, TaskView failing) {
+  /** Returns false if no other node fits. */
+  @CanIgnoreReturnValue
+  private boolean tryElsewhere(Slot slot, TaskView failing) {
     TaskRecord next =
         taskWriter.newTask(slot).toBuilder()
             .addAllAvoidedNodes(failing.record().getAvoidedNodesList())
@@ -133,9 +141,10 @@ final class SlotReconciler {
     if (taskWriter
         .bestNode(next, slot)
         .filter(node -> !next.getAvoidedNodesList().contains(node.id()))
-        .isEmpty()) return;
+        .isEmpty()) return false;
     taskWriter.stopForReplacement(failing, "it failed only on " + view.nodeName(failing.nodeId()));
     taskWriter.save(taskWriter.place(next, slot));
+    return true;
   }
 
   private void replace(Slot slot, TaskView oldTask, TaskView successor) {
@@ -225,6 +234,10 @@ final class SlotReconciler {
 
   /** Lets the task run, or else records what it waits for while it pulls its image. */
   private void start(Slot slot, TaskRecord unstarted) {
+    Optional<TaskView> heldByStep =
+        slot.current().filter(task -> task.record().getHeldBy() == CAUSE_HOOK_FAILED);
+    if (heldByStep.filter(this::failsOnlyOnItsNode).isPresent()
+        && tryElsewhere(slot, heldByStep.get())) return;
     TaskRecord task = taskWriter.place(unstarted, slot);
     if (task.getNodeId().isEmpty()) {
       taskWriter.save(task);
