@@ -252,6 +252,25 @@ class ScheduleStoriesTest {
     assertThat(history()).extracting(Run::getNumber).containsExactly(1L, 1L, 1L);
   }
 
+  @ParameterizedTest
+  @CsvSource({"true, RUN_STATE_SKIPPED", "false, RUN_STATE_RUNNING"})
+  void aRunThatSwarmCronjobStartedOutlastsItAndMeetsTheNextDueTime(boolean skip, RunState next) {
+    cluster.deploy("cron", "services: {cron: {image: 'crazymax/swarm-cronjob:1.14'}}");
+    deploy("restart: 'no'", CRONJOB + ", swarm.cronjob.skip-running: '" + skip + "'");
+    ModelTask inherited = cluster.containersOf("shop_job").get(0);
+
+    done(cluster.await(cluster.change(changes -> changes.removeStack("cron"))));
+    cluster.pass(MOMENT);
+    assertThat(cluster.containers()).containsExactly(inherited);
+    for (int tick = 0; tick < 120; tick++) {
+      cluster.tick();
+      assertThat(cluster.containers()).hasSizeLessThan(2);
+    }
+
+    assertThat(states()).containsExactly(next);
+    assertThat(inherited.hasContainer).isEqualTo(skip);
+  }
+
   @Test
   void theNextThreeTimesAreInTheSchedulesZone() {
     var request =

@@ -24,7 +24,7 @@ import java.util.stream.IntStream;
  *
  * @param wanted the slots that should have a task
  * @param leftAlone the slots whose task is no surplus, because its node is lost or in maintenance,
- *     or its job is done
+ *     its job is done, or swarm-cronjob started it
  * @param rejectionReasons for a global service, the reason for each node that gets no task
  */
 public record ServiceSlots(
@@ -32,7 +32,10 @@ public record ServiceSlots(
   /** A service that has a schedule, or is stopped, wants none. */
   public static ServiceSlots of(ClusterView view, ServiceView service) {
     ServiceSlots slots = none();
-    if (ServiceSchedule.of(view, service).isPresent()) return slots;
+    if (ServiceSchedule.of(view, service).isPresent()) {
+      ServiceSchedule.inheritedTasks(view, service).forEach(task -> slots.leftAlone.add(task.slot()));
+      return slots;
+    }
     if (!service.stopped()) return withReplicas(view, service, service.replicas());
     slots.leaveCompleted(view.replicasOf(service.name()));
     return slots;

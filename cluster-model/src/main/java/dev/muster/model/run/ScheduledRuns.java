@@ -196,6 +196,8 @@ public final class ScheduledRuns {
   }
 
   private Optional<String> overlapObstacle(Overlap overlap) {
+    if (overlap == Overlap.SKIP && !ServiceSchedule.inheritedTasks(view, service).isEmpty())
+      return Optional.of("the run that swarm-cronjob started is still under way");
     List<TaskView> active = activeTasks();
     if (active.stream().allMatch(ScheduledRuns::isIdle)) return Optional.empty();
     List<Long> numbers = active.stream().map(ScheduledRuns::number).distinct().sorted().toList();
@@ -238,6 +240,9 @@ public final class ScheduledRuns {
 
   /** A run that cannot start gives way whatever the policy, or it would hold up all later ones. */
   private void makeWay(long number, Overlap overlap) {
+    String replacedBy = "it was replaced by run " + number;
+    for (TaskView task : ServiceSchedule.inheritedTasks(view, service))
+      Runs.stop(proposal, task, replacedBy);
     List<TaskView> active = activeTasks();
     boolean idle = active.stream().allMatch(ScheduledRuns::isIdle);
     for (TaskView task : active) {
@@ -249,8 +254,7 @@ public final class ScheduledRuns {
         replaced.getRunBuilder().setReplaced(true);
         Runs.stop(
             proposal,
-            new TaskView(replaced.build(), task.report()),
-            "it was replaced by run " + number);
+            new TaskView(replaced.build(), task.report()), replacedBy);
       }
     }
   }

@@ -1,5 +1,8 @@
 package dev.muster.model.run;
 
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
+import dev.muster.model.view.TaskView;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
@@ -72,6 +75,26 @@ public record ServiceSchedule(
   public static boolean hasCronjobLabels(Map<String, String> labels) {
     return ScheduleLabels.isTrue(labels.getOrDefault(ScheduleLabels.CRONJOB_ENABLE, ""))
         && !labels.getOrDefault(ScheduleLabels.CRONJOB_SCHEDULE, "").isEmpty();
+  }
+
+  /**
+   * The replicas that swarm-cronjob had started when Muster took over. They may finish, and
+   * meanwhile count as a run that is under way.
+   */
+  public static List<TaskView> inheritedTasks(ClusterView view, ServiceView service) {
+    if (!hasCronjobLabels(service.spec())
+        || service.stopped()
+        || ServiceSpecs.restartPolicy(service.spec()).getCondition() == RESTART_CONDITION_ANY)
+      return List.of();
+    return view.replicasOf(service.name()).stream()
+        .filter(task -> task.desired() == DESIRED_STATE_RUN && !task.finished())
+        .filter(task -> task.blocker().isEmpty())
+        .filter(
+            task ->
+                view.hasNode(
+                    task.nodeId(),
+                    node -> !node.lost() && !node.drained() && !node.inMaintenance()))
+        .toList();
   }
 
   /** What is wrong with the labels together. {@link MusterLabels} checks each by itself. */

@@ -169,7 +169,7 @@ record RunReconciler(
             || ServiceSchedule.of(view, service).orElseThrow().overlap()
                 == ServiceSchedule.Overlap.ALLOW;
     if (mayOverlap) return Optional.empty();
-    return view.runsOf(service.name()).stream()
+    return view.tasksOf(service.name()).stream()
         .filter(task -> task.leaving() && !task.isOneOff())
         .filter(task -> task.desired() == DESIRED_STATE_STOP)
         .filter(task -> view.hasNode(task.nodeId(), node -> !node.cannotStopTasks()))
