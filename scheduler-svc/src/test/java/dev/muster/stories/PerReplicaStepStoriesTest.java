@@ -1,6 +1,6 @@
 package dev.muster.stories;
 
-import dev.muster.model.status.Stability;
+import dev.muster.model.status.CrashLoopStatus;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -73,8 +73,8 @@ class PerReplicaStepStoriesTest extends PreStartFixture {
     failStepAndAwaitTheNextTry();
 
     assertThat(running()).containsExactly("app:v1");
-    assertThat(status().stability(task -> true, cluster.now).level())
-        .isEqualTo(Stability.Level.GIVEN_UP);
+    assertThat(status().crashLoopStatus(task -> true, cluster.now).level())
+        .isEqualTo(CrashLoopStatus.Level.GIVEN_UP);
   }
 
   @Test
@@ -85,8 +85,8 @@ class PerReplicaStepStoriesTest extends PreStartFixture {
     runningStep().giveUp(cluster.now, "no such device");
     pass();
 
-    assertThat(status().stability(task -> true, cluster.now).level())
-        .isEqualTo(Stability.Level.CRASH_LOOP);
+    assertThat(status().crashLoopStatus(task -> true, cluster.now).level())
+        .isEqualTo(CrashLoopStatus.Level.CRASH_LOOP);
   }
 
   /** One replica runs, and the step of a second is under way. */

@@ -66,7 +66,7 @@ final class ScheduleCommand extends BaseCommand {
     }
   }
 
-  abstract static class OfService extends BaseClientCommand {
+  abstract static class BaseScheduleCommand extends BaseClientCommand {
     @Parameters(paramLabel = "SERVICE", converter = NonBlank.class, description = "Its whole name.")
     String service = "";
 
@@ -81,7 +81,7 @@ final class ScheduleCommand extends BaseCommand {
       name = "start",
       description = "Start a run now, and wait for its end. Exits 1 unless it succeeds.",
       footer = "  muster schedule start shop_backup")
-  static final class Start extends OfService {
+  static final class Start extends BaseScheduleCommand {
     private static final Duration POLL_INTERVAL = Duration.ofMillis(300);
 
     @Option(names = "--replace", description = "Stop the runs that are under way.")
@@ -137,7 +137,7 @@ final class ScheduleCommand extends BaseCommand {
       name = "pause",
       description = "Start no more runs, until it is resumed. A run that is under way goes on.",
       footer = "  muster schedule pause shop_backup")
-  static final class Pause extends OfService {
+  static final class Pause extends BaseScheduleCommand {
     @Override
     protected void execute() {
       change(
@@ -149,7 +149,7 @@ final class ScheduleCommand extends BaseCommand {
       name = "resume",
       description = "Start runs again, from the next due time.",
       footer = "  muster schedule resume shop_backup")
-  static final class Resume extends OfService {
+  static final class Resume extends BaseScheduleCommand {
     @Override
     protected void execute() {
       change(

@@ -16,7 +16,7 @@ import dev.muster.model.run.RunHistory;
 import dev.muster.model.run.Runs;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.Stability;
+import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -150,12 +150,12 @@ final class AlertConditions {
   private void checkCrashes(ServiceView service) {
     // A failed deploy's alert covers its own tasks, but not those that it has left running.
     boolean covered = deploys.coversService(service);
-    Stability stability =
-        ServiceStatus.of(view, service).stability(task -> !covered || !service.upToDate(task), now);
-    Stability.Level level = stability.level();
-    if (level == Stability.Level.STABLE && !covered) return;
+    CrashLoopStatus crashes =
+        ServiceStatus.of(view, service).crashLoopStatus(task -> !covered || !service.upToDate(task), now);
+    CrashLoopStatus.Level level = crashes.level();
+    if (level == CrashLoopStatus.Level.STABLE && !covered) return;
     String key = key(ALERT_KIND_CRASH_LOOP, service.name());
-    if (level == Stability.Level.STABLE || level == Stability.Level.UNKNOWN) {
+    if (level == CrashLoopStatus.Level.STABLE || level == CrashLoopStatus.Level.UNKNOWN) {
       findings.put(key, Finding.UNKNOWN);
       return;
     }
@@ -163,8 +163,8 @@ final class AlertConditions {
     findings.put(
         key,
         Finding.of(
-            level == Stability.Level.CRASHED_RECENTLY ? SLOW_CRASH_HOLD : hold,
-            () -> AlertMessages.crashLoop(view, service, stability)));
+            level == CrashLoopStatus.Level.CRASHED_RECENTLY ? SLOW_CRASH_HOLD : hold,
+            () -> AlertMessages.crashLoop(view, service, crashes)));
   }
 
   private void checkRuns(ServiceView service) {

@@ -27,7 +27,7 @@ import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.Stability;
+import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -87,13 +87,13 @@ final class AlertMessages {
         .setAdvice(deployAdvice(problems, service.name()));
   }
 
-  static Alert.Builder crashLoop(ClusterView view, ServiceView service, Stability stability) {
+  static Alert.Builder crashLoop(ClusterView view, ServiceView service, CrashLoopStatus crashes) {
     ServiceProblem crash =
         ServiceStatus.of(view, service).problems().stream()
-            .filter(found -> found.getProblem().getCause() == stability.cause())
+            .filter(found -> found.getProblem().getCause() == crashes.cause())
             .findFirst()
             .orElse(ServiceProblem.getDefaultInstance());
-    boolean givenUp = stability.level() == Stability.Level.GIVEN_UP;
+    boolean givenUp = crashes.level() == CrashLoopStatus.Level.GIVEN_UP;
     String summary = service.name() + (givenUp ? " has failed for good" : " keeps crashing");
     String why =
         "failure %d, on %s: %s"

@@ -15,7 +15,7 @@ import dev.muster.model.alert.AlertConditions.Finding;
 import dev.muster.model.change.DeployHistory;
 import dev.muster.model.status.ServiceCondition;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.Stability;
+import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -261,7 +261,7 @@ final class FailedDeploys {
     return service.stopped()
         || ((service.current().getRollback().getFailure().isEmpty() || isAccepted(service))
             && status.condition(now).state() == ServiceCondition.State.DONE
-            && status.stability(task -> true, now).level() == Stability.Level.STABLE);
+            && status.crashLoopStatus(task -> true, now).level() == CrashLoopStatus.Level.STABLE);
   }
 
   /** Splits the deploy's message, in which each service that is not done begins a line. */

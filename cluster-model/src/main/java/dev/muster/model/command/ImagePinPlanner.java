@@ -77,13 +77,13 @@ public final class ImagePinPlanner {
 
   private final ClusterView view;
   private final DeployRequest request;
-  private final HookImageSubjects subjects;
+  private final PreStartImageSpecs imageSpecs;
 
   /** The request's spec must have passed {@link StackSpecValidator}. */
   public ImagePinPlanner(ClusterView view, DeployRequest request) {
     this.view = view;
     this.request = request;
-    subjects = new HookImageSubjects(view, request.getSpec().getServicesList());
+    imageSpecs = new PreStartImageSpecs(view, request.getSpec().getServicesList());
   }
 
   /** The queries to send, by service name, with the logins that the request's stack may use. */
@@ -96,7 +96,7 @@ public final class ImagePinPlanner {
   /** The function gives the logins to try for a registry, in order. */
   Map<String, Query> queries(Function<String, List<RegistryCredential>> loginsFor) {
     Map<String, Query> queries = new LinkedHashMap<>();
-    for (ServiceSpec spec : subjects.all()) {
+    for (ServiceSpec spec : imageSpecs.all()) {
       String image = spec.getTemplate().getImage();
       Optional<String> registry = RegistryLoginChanges.registryOf(image);
       if (registry.isEmpty() || !shouldResolve(spec)) continue;
@@ -124,7 +124,7 @@ public final class ImagePinPlanner {
       Consumer<String> warn,
       List<ServiceProblem> rejections) {
     Map<String, RevisionRecord.Builder> drafts = new LinkedHashMap<>();
-    for (ServiceSpec spec : subjects.all()) {
+    for (ServiceSpec spec : imageSpecs.all()) {
       String service = spec.getName();
       RevisionRecord current = currentRevision(spec).orElse(RevisionRecord.getDefaultInstance());
       var nodeReplies = new Replies(replies.getOrDefault(service, Map.of()));
@@ -136,10 +136,10 @@ public final class ImagePinPlanner {
               .setImage(decision.pin())
               .addAllImageHolders(nodeReplies.holders(decision.pin(), current)));
       if (!decision.warning().isEmpty())
-        warn.accept(HookImageSubjects.serviceOf(service) + ": " + decision.warning());
+        warn.accept(PreStartImageSpecs.serviceOf(service) + ": " + decision.warning());
       decision.rejection().ifPresent(problem -> rejections.add(problemOf(spec, problem)));
     }
-    subjects.fold(drafts);
+    imageSpecs.fold(drafts);
     return drafts;
   }
 
@@ -233,7 +233,7 @@ public final class ImagePinPlanner {
   public List<ServiceProblem> uncheckedImages(Map<String, Map<String, ResolveReply>> replies) {
     if (request.getResolveImage() == RESOLVE_IMAGE_CHANGED) return List.of();
     List<ServiceProblem> uncheckedImages = new ArrayList<>();
-    for (ServiceSpec spec : subjects.all()) {
+    for (ServiceSpec spec : imageSpecs.all()) {
       String image = spec.getTemplate().getImage();
       PinnedImage pin = currentPin(spec);
       new Replies(replies.getOrDefault(spec.getName(), Map.of()))
@@ -260,7 +260,7 @@ public final class ImagePinPlanner {
   }
 
   private static ServiceProblem problemOf(ServiceSpec spec, Problem problem) {
-    return ServiceProblems.describe(HookImageSubjects.serviceOf(spec.getName()), problem)
+    return ServiceProblems.describe(PreStartImageSpecs.serviceOf(spec.getName()), problem)
         .setCurrent(true)
         .setImage(spec.getTemplate().getImage())
         .build();
@@ -289,7 +289,7 @@ public final class ImagePinPlanner {
 
   /** The service's current revision, if the service exists and has the same image name. */
   private Optional<RevisionRecord> currentRevision(ServiceSpec spec) {
-    if (HookImageSubjects.isStandIn(spec.getName())) return subjects.currentRevision(spec);
+    if (PreStartImageSpecs.isStandIn(spec.getName())) return imageSpecs.currentRevision(spec);
     return view.liveService(spec.getName())
         .filter(service -> SpecDiff.sameImageName(service.spec(), spec))
         .map(ServiceView::current);

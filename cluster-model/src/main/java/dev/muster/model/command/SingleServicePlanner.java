@@ -81,7 +81,7 @@ public final class SingleServicePlanner {
     Map<String, ImagePinPlanner.Query> queries =
         new HashMap<>(imagePlanner(resolveAgain()).queries(toTry));
     // Docker's clients know nothing of hooks, whose images keep their pins.
-    queries.keySet().removeIf(HookImageSubjects::isStandIn);
+    queries.keySet().removeIf(PreStartImageSpecs::isStandIn);
     live.filter(
             service ->
                 !request.digest().isEmpty()

@@ -23,7 +23,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.StatsRequest;
 import dev.muster.protocol.v1.TaskSample;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.UsageTimes;
+import dev.muster.rules.SamplingIntervals;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -47,7 +47,7 @@ public final class StatsQuery {
   private final ListMultimap<String, TaskView> tasksByService = ArrayListMultimap.create();
   private final ListMultimap<String, TaskView> tasksByNode = ArrayListMultimap.create();
   private final Map<String, String> nodeNames;
-  private final HistoryMerger history;
+  private final UsageHistoryMerger history;
 
   /** Throws an {@code ApiException} for a name that is unknown or not the caller's. */
   public StatsQuery(CallerScope caller, GetStatsRequest request, Instant now) {
@@ -68,7 +68,7 @@ public final class StatsQuery {
       }
     }
     nodeNames = Maps.toMap(tasksByNode.keySet(), view::nodeName);
-    history = HistoryMerger.until(now);
+    history = UsageHistoryMerger.until(now);
   }
 
   public List<NodeView> nodesToAsk() {
@@ -110,7 +110,7 @@ public final class StatsQuery {
     if (request.getHistory())
       stats
           .addAllHistory(history.merge(histories, tasksByNode, gaps::put))
-          .setHistoryStep(ProtoTimes.proto(UsageTimes.STEP));
+          .setHistoryStep(ProtoTimes.proto(SamplingIntervals.STEP));
     for (NodeView node : nodes) {
       List<TaskView> tasks = tasksByNode.get(node.id()).stream().filter(this::isListed).toList();
       UsageSummary sum =

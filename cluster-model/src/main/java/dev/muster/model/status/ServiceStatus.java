@@ -152,8 +152,8 @@ public final class ServiceStatus {
   }
 
   /** Whether those of the wanted tasks that pass the filter stay up. */
-  public Stability stability(Predicate<TaskView> filter, Instant now) {
-    return Stability.of(view, service, wantedTasks().filter(filter).toList(), now);
+  public CrashLoopStatus crashLoopStatus(Predicate<TaskView> filter, Instant now) {
+    return CrashLoopStatus.of(view, service, wantedTasks().filter(filter).toList(), now);
   }
 
   /** The containers tried in all, also by tasks that are no longer listed. */

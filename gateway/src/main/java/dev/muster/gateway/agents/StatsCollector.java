@@ -17,7 +17,7 @@ import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.protocol.v1.StatsRequest;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.UsageTimes;
+import dev.muster.rules.SamplingIntervals;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.WorkerExecutor;
@@ -53,15 +53,15 @@ public final class StatsCollector {
 
   private final Function<String, Optional<AgentSession>> sessions;
   private final WorkerExecutor summing;
-  private final SharedStatsReplies<SamplesKey> samples;
-  private final SharedStatsReplies<HistoryKey> histories;
+  private final StatsReplyCache<SamplesKey> samples;
+  private final StatsReplyCache<HistoryKey> histories;
   private final Multiset<CallerScope> calls = HashMultiset.create();
 
   StatsCollector(Vertx vertx, Ticker ticker, Function<String, Optional<AgentSession>> sessions) {
     this.sessions = sessions;
     summing = vertx.createSharedWorkerExecutor("muster-stats", SUMMING_THREADS);
-    samples = new SharedStatsReplies<>(REUSE, ticker);
-    histories = new SharedStatsReplies<>(UsageTimes.STEP, ticker);
+    samples = new StatsReplyCache<>(REUSE, ticker);
+    histories = new StatsReplyCache<>(SamplingIntervals.STEP, ticker);
   }
 
   public Future<Stats> get(CallerScope caller, GetStatsRequest request) {

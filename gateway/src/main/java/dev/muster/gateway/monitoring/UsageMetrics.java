@@ -11,7 +11,7 @@ import dev.muster.gateway.agents.StatsCollector;
 import dev.muster.gateway.monitoring.DynamicMeters.SeriesKey;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.stats.NodeSamples;
-import dev.muster.model.stats.ServiceCounters;
+import dev.muster.model.stats.ServiceUsageCounters;
 import dev.muster.model.stats.StatsQuery;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
@@ -35,7 +35,7 @@ final class UsageMetrics {
   private final DynamicMeters meters;
 
   /** Only a round's sum touches these, on its worker thread. */
-  private final ServiceCounters counters = new ServiceCounters();
+  private final ServiceUsageCounters counters = new ServiceUsageCounters();
 
   private Future<Void> round = Future.succeededFuture();
   private boolean leading;
@@ -86,7 +86,7 @@ final class UsageMetrics {
 
   /** What is unknown, and a limit that is not set, has no series. */
   static Map<SeriesKey, Double> series(
-      Stats stats, Map<String, String> serviceIds, ServiceCounters counters) {
+      Stats stats, Map<String, String> serviceIds, ServiceUsageCounters counters) {
     Map<SeriesKey, Double> series = new HashMap<>();
     for (ServiceStats service : stats.getServicesList()) {
       Tags labels = Tags.of("stack", service.getStack(), "service", service.getName());

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Stats;
 import dev.muster.gateway.monitoring.DynamicMeters.SeriesKey;
-import dev.muster.model.stats.ServiceCounters;
+import dev.muster.model.stats.ServiceUsageCounters;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -20,7 +20,7 @@ class UsageMetricsTest {
         .getLimitsBuilder()
         .setMemoryBytes(64);
 
-    assertThat(UsageMetrics.series(stats.build(), Map.of(), new ServiceCounters()).keySet())
+    assertThat(UsageMetrics.series(stats.build(), Map.of(), new ServiceUsageCounters()).keySet())
         .extracting(SeriesKey::metric)
         .containsExactlyInAnyOrder(
             ClusterMetric.SERVICE_MEMORY_LIMIT_BYTES,

@@ -4,7 +4,7 @@ import dev.muster.api.v1.Usage;
 import dev.muster.api.v1.UsagePoint;
 import dev.muster.protocol.v1.HistorySpan;
 import dev.muster.rules.UsageSums;
-import dev.muster.rules.UsageTimes;
+import dev.muster.rules.SamplingIntervals;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -19,10 +19,10 @@ final class UsageHistory {
 
   private record Step(long start, long end, List<Entry> entries) {}
 
-  private static final long MAX_STEP = 2 * UsageTimes.STEP.toNanos();
+  private static final long MAX_STEP = 2 * SamplingIntervals.STEP.toNanos();
 
   /** Longer than a history, whose newest point lies a little in the past. */
-  static final long KEPT = UsageTimes.HISTORY.toNanos() + 2 * MAX_STEP;
+  static final long KEPT = SamplingIntervals.HISTORY.toNanos() + 2 * MAX_STEP;
 
   private final Deque<Step> steps = new ArrayDeque<>();
   private long end;
@@ -43,7 +43,7 @@ final class UsageHistory {
     List<HistorySpan.Builder> spans = new ArrayList<>();
     HistorySpan.Builder span = null;
     for (int index = 0; index < count; index++) {
-      UsagePoint point = at(first + index * UsageTimes.STEP.toNanos(), selected);
+      UsagePoint point = at(first + index * SamplingIntervals.STEP.toNanos(), selected);
       if (span == null || !span.getPoint().equals(point)) {
         span = HistorySpan.newBuilder().setPoint(point);
         spans.add(span);

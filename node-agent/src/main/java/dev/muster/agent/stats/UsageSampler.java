@@ -10,7 +10,7 @@ import dev.muster.protocol.v1.StatsRequest;
 import dev.muster.protocol.v1.UsageCounters;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.UsageSums;
-import dev.muster.rules.UsageTimes;
+import dev.muster.rules.SamplingIntervals;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
@@ -36,7 +36,7 @@ import java.util.function.Supplier;
  */
 public final class UsageSampler {
   // A little less than a step, so that a timer's jitter does not skip every second one.
-  private static final long ENGINE_INTERVAL = UsageTimes.STEP.toNanos() * 9 / 10;
+  private static final long ENGINE_INTERVAL = SamplingIntervals.STEP.toNanos() * 9 / 10;
 
   /** Leaves time for the reply to reach the gateway by its deadline. */
   private static final Duration SECOND_ROUND_WAIT = Duration.ofMillis(1500);
@@ -95,7 +95,7 @@ public final class UsageSampler {
                     .register(metrics));
     timer =
         vertx.setPeriodic(
-            UsageTimes.STEP.toMillis(),
+            SamplingIntervals.STEP.toMillis(),
             fired -> sample().onComplete(done -> endStep(System.nanoTime())));
   }
 
@@ -136,7 +136,7 @@ public final class UsageSampler {
             .readUsageFromCgroups(ids)
             .otherwise(Map.of())
             .compose(this::takeOrAskEngine)
-            .timeout(UsageTimes.READ_WAIT.toMillis(), TimeUnit.MILLISECONDS);
+            .timeout(SamplingIntervals.READ_WAIT.toMillis(), TimeUnit.MILLISECONDS);
     round.onComplete(done -> followUp());
     return round;
   }

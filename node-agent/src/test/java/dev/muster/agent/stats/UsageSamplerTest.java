@@ -8,7 +8,7 @@ import dev.muster.api.v1.UsagePoint;
 import dev.muster.protocol.v1.HistoryRange;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.protocol.v1.StatsRequest;
-import dev.muster.rules.UsageTimes;
+import dev.muster.rules.SamplingIntervals;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Future;
@@ -59,7 +59,7 @@ class UsageSamplerTest {
             TASKS,
             sampler -> {
               long now = System.nanoTime();
-              sampler.endStep(now + UsageTimes.STEP.toNanos());
+              sampler.endStep(now + SamplingIntervals.STEP.toNanos());
               var range = HistoryRange.newBuilder().setCount(1);
               return sampler.answer(StatsRequest.newBuilder().setHistory(range).build());
             });

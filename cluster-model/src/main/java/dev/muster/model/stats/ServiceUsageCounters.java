@@ -14,7 +14,7 @@ import java.util.Set;
  * when a node is silent or restarts, and Prometheus would take that for a reset and show a spike.
  * So only the growth between two replies of one node is added.
  */
-public final class ServiceCounters {
+public final class ServiceUsageCounters {
   /** After a longer silence, a node's backlog is dropped, since it too would show as a spike. */
   private static final Duration MAX_SILENCE = Duration.ofMinutes(1);
 

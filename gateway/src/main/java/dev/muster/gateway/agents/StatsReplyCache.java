@@ -14,7 +14,7 @@ import java.util.function.Supplier;
  * Gives one agent's reply to all who have the same question, while it is on its way and for a short
  * time after. So a node's load does not grow with the number of watchers. A failure is not kept.
  */
-final class SharedStatsReplies<Q> {
+final class StatsReplyCache<Q> {
   private static final long MAX_BYTES = 16 << 20;
 
   /** Roughly what an entry costs beside its reply, so that empty replies are bounded too. */
@@ -23,7 +23,7 @@ final class SharedStatsReplies<Q> {
   private final Map<Q, Future<StatsReply>> pending = new HashMap<>();
   private final Cache<Q, StatsReply> recent;
 
-  SharedStatsReplies(Duration lifetime, Ticker ticker) {
+  StatsReplyCache(Duration lifetime, Ticker ticker) {
     recent =
         CacheBuilder.newBuilder()
             .concurrencyLevel(1)

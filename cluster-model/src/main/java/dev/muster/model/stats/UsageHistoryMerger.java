@@ -11,7 +11,7 @@ import dev.muster.protocol.v1.HistoryRange;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.UsageSums;
-import dev.muster.rules.UsageTimes;
+import dev.muster.rules.SamplingIntervals;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -21,16 +21,16 @@ import java.util.function.BiConsumer;
 import java.util.stream.LongStream;
 
 /** Adds up the nodes' histories at these times, which are in order. */
-record HistoryMerger(List<Instant> times) {
+record UsageHistoryMerger(List<Instant> times) {
   /** By then, every agent has ended the step in which a time lies. */
-  private static final Duration LAG = UsageTimes.STEP.plus(UsageTimes.READ_WAIT.multipliedBy(2));
+  private static final Duration LAG = SamplingIntervals.STEP.plus(SamplingIntervals.READ_WAIT.multipliedBy(2));
 
   /** The times are whole steps, so that a plot keeps its points from one request to the next. */
-  static HistoryMerger until(Instant now) {
-    long step = UsageTimes.STEP.toSeconds();
+  static UsageHistoryMerger until(Instant now) {
+    long step = SamplingIntervals.STEP.toSeconds();
     long last = now.minus(LAG).getEpochSecond() / step;
-    return new HistoryMerger(
-        LongStream.rangeClosed(last - UsageTimes.HISTORY.dividedBy(UsageTimes.STEP) + 1, last)
+    return new UsageHistoryMerger(
+        LongStream.rangeClosed(last - SamplingIntervals.HISTORY.dividedBy(SamplingIntervals.STEP) + 1, last)
             .mapToObj(number -> Instant.ofEpochSecond(number * step))
             .toList());
   }

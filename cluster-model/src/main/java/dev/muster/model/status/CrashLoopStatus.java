@@ -31,7 +31,7 @@ import java.util.Set;
  *
  * @param cause of the crash that the level is about, if there is one
  */
-public record Stability(Level level, Cause cause) {
+public record CrashLoopStatus(Level level, Cause cause) {
   /** Of several replicas, the latest level here wins. */
   public enum Level {
     STABLE,
@@ -52,28 +52,28 @@ public record Stability(Level level, Cause cause) {
           CAUSE_HOOK_FAILED,
           CAUSE_PORT_IN_USE,
           CAUSE_DISK_FULL);
-  private static final Stability STABLE = new Stability(Level.STABLE, CAUSE_UNSPECIFIED);
-  private static final Stability UNKNOWN = new Stability(Level.UNKNOWN, CAUSE_UNSPECIFIED);
+  private static final CrashLoopStatus STABLE = new CrashLoopStatus(Level.STABLE, CAUSE_UNSPECIFIED);
+  private static final CrashLoopStatus UNKNOWN = new CrashLoopStatus(Level.UNKNOWN, CAUSE_UNSPECIFIED);
 
-  static Stability of(ClusterView view, ServiceView service, List<TaskView> wanted, Instant now) {
+  static CrashLoopStatus of(ClusterView view, ServiceView service, List<TaskView> wanted, Instant now) {
     if (service.removed() || service.stopped()) return STABLE;
     // A replica without a node, or on a lost one, leaves it to the others to show how things are.
     return wanted.stream()
         .filter(task -> task.placed() && !view.hasNode(task.nodeId(), NodeView::lost))
         .map(task -> of(view, service, task, now))
-        .max(comparing(Stability::level))
+        .max(comparing(CrashLoopStatus::level))
         .orElse(wanted.isEmpty() ? STABLE : UNKNOWN);
   }
 
-  private static Stability of(ClusterView view, ServiceView service, TaskView task, Instant now) {
+  private static CrashLoopStatus of(ClusterView view, ServiceView service, TaskView task, Instant now) {
     if (task.state() == TASK_STATE_COMPLETED) return STABLE;
     if (!task.finished() && !view.hasNode(task.nodeId(), NodeView::ready)) return UNKNOWN;
     TaskView step = PreStartRuns.failedOwnStep(view, task).orElse(null);
     if (step != null && !PreStartRuns.mayRetry(service, step))
-      return new Stability(Level.GIVEN_UP, CAUSE_HOOK_FAILED);
+      return new CrashLoopStatus(Level.GIVEN_UP, CAUSE_HOOK_FAILED);
     if (step != null && PreStartRuns.failures(step) >= FailureThresholds.CRASH_LOOP)
-      return new Stability(Level.CRASH_LOOP, CAUSE_HOOK_FAILED);
-    Stability withoutCrash = task.running() ? STABLE : UNKNOWN;
+      return new CrashLoopStatus(Level.CRASH_LOOP, CAUSE_HOOK_FAILED);
+    CrashLoopStatus withoutCrash = task.running() ? STABLE : UNKNOWN;
     Problem crash =
         task.status().getProblemReportsList().stream()
             .map(ProblemReport::getProblem)
@@ -81,17 +81,17 @@ public record Stability(Level level, Cause cause) {
             .max(comparing(problem -> ProtoTimes.instant(problem.getLastTime())))
             .orElse(null);
     if (crash == null) return withoutCrash;
-    if (task.state() == TASK_STATE_FAILED) return new Stability(Level.GIVEN_UP, crash.getCause());
+    if (task.state() == TASK_STATE_FAILED) return new CrashLoopStatus(Level.GIVEN_UP, crash.getCause());
     boolean cleanExit = crash.hasExitCode() && crash.getExitCode() == 0;
     // Swarm has no schedules, so its users repeat a job by restarting it after a delay.
     if (cleanExit && service.spec().getRestartPolicy().hasDelay()) return STABLE;
     if (new TaskFailureCheck(service).keepsCrashing(task, crash)
         || task.status().getFailures() >= FailureThresholds.CRASH_LOOP)
-      return new Stability(Level.CRASH_LOOP, crash.getCause());
+      return new CrashLoopStatus(Level.CRASH_LOOP, crash.getCause());
     Instant forgotten =
         ProtoTimes.instant(crash.getLastTime()).plus(FailureThresholds.RECENT_CRASH);
     return cleanExit || now.isAfter(forgotten)
         ? withoutCrash
-        : new Stability(Level.CRASHED_RECENTLY, crash.getCause());
+        : new CrashLoopStatus(Level.CRASHED_RECENTLY, crash.getCause());
   }
 }

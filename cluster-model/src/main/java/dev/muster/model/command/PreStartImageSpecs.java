@@ -18,7 +18,7 @@ import java.util.Optional;
  * resolves and pins it by the same rules. An image that a service of the deploy runs is not
  * resolved again: the step gets that service's, even if the client builds and sends it.
  */
-record HookImageSubjects(ClusterView view, List<ServiceSpec> services) {
+record PreStartImageSpecs(ClusterView view, List<ServiceSpec> services) {
   // No service's name has a space.
   private static final String MARK = " pre_start ";
 
@@ -33,13 +33,13 @@ record HookImageSubjects(ClusterView view, List<ServiceSpec> services) {
     return all;
   }
 
-  static boolean isStandIn(String subject) {
-    return subject.contains(MARK);
+  static boolean isStandIn(String specName) {
+    return specName.contains(MARK);
   }
 
-  /** The name of the service that a subject is, or stands in for a step of. */
-  static String serviceOf(String subject) {
-    return isStandIn(subject) ? subject.substring(0, subject.indexOf(MARK)) : subject;
+  /** The name of the service that a spec is, or stands in for a step of. */
+  static String serviceOf(String specName) {
+    return isStandIn(specName) ? specName.substring(0, specName.indexOf(MARK)) : specName;
   }
 
   /** What the service's current revision has for the stand-in's image, as a revision. */
@@ -58,8 +58,8 @@ record HookImageSubjects(ClusterView view, List<ServiceSpec> services) {
   void fold(Map<String, RevisionRecord.Builder> drafts) {
     for (ServiceSpec service : services) {
       for (String image : HookImages.names(service.getTemplate())) {
-        String subject = serviceWith(image).orElseGet(() -> standIn(service, image)).getName();
-        RevisionRecord.Builder resolved = requireNonNull(drafts.get(subject));
+        String specName = serviceWith(image).orElseGet(() -> standIn(service, image)).getName();
+        RevisionRecord.Builder resolved = requireNonNull(drafts.get(specName));
         requireNonNull(drafts.get(service.getName()))
             .putHookImages(
                 image,
@@ -69,7 +69,7 @@ record HookImageSubjects(ClusterView view, List<ServiceSpec> services) {
                     .build());
       }
     }
-    drafts.keySet().removeIf(HookImageSubjects::isStandIn);
+    drafts.keySet().removeIf(PreStartImageSpecs::isStandIn);
   }
 
   private Optional<ServiceSpec> serviceWith(String image) {

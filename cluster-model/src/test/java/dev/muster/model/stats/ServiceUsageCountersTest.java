@@ -9,8 +9,8 @@ import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
-class ServiceCountersTest {
-  private final ServiceCounters counters = new ServiceCounters();
+class ServiceUsageCountersTest {
+  private final ServiceUsageCounters counters = new ServiceUsageCounters();
   private Instant now = Instant.EPOCH;
 
   @Test
