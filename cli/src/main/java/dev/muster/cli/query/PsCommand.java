@@ -4,8 +4,6 @@ import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Task;
 import dev.muster.api.v1.TaskState;
-import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -13,20 +11,12 @@ import dev.muster.rules.TaskStates;
 import java.time.Instant;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 @Command(
     name = "ps",
     description = "List tasks, as their engines last reported them.",
     footer = {"  muster ps shop", "  muster ps --all shop_web"})
-final class PsCommand extends BaseClientCommand {
-  @Parameters(
-      arity = "0..1",
-      paramLabel = "TARGET",
-      converter = NonBlank.class,
-      description = "A stack, service or task (default: the whole cluster).")
-  private String target = "";
-
+final class PsCommand extends BaseTargetCommand {
   @Option(
       names = {"-a", "--all"},
       description = "Also list tasks that were stopped and replaced.")

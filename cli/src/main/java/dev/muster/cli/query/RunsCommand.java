@@ -3,28 +3,18 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.ListRunsRequest;
 import dev.muster.api.v1.ListRunsResponse;
 import dev.muster.api.v1.Run;
-import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Parameters;
 
 @Command(
     name = "runs",
     description = "List the latest runs and how they ended. `muster logs TASK` has their output.",
     footer = {"  muster runs", "  muster runs shop_backup --json"})
-final class RunsCommand extends BaseClientCommand {
-  @Parameters(
-      arity = "0..1",
-      paramLabel = "TARGET",
-      converter = NonBlank.class,
-      description = "A stack, service or task (default: the whole cluster).")
-  private String target = "";
-
+final class RunsCommand extends BaseTargetCommand {
   @Override
   protected void execute() {
     var request = ListRunsRequest.newBuilder().setTarget(target).build();

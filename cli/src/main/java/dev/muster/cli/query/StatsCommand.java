@@ -6,7 +6,6 @@ import dev.muster.api.v1.Stats;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.cli.format.HumanFormat;
@@ -18,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 @Command(
     name = "stats",
@@ -29,7 +27,7 @@ import picocli.CommandLine.Parameters;
       "  muster stats shop_web --watch",
       "  muster stats shop --by time"
     })
-final class StatsCommand extends BaseClientCommand {
+final class StatsCommand extends BaseTargetCommand {
   private static final Duration WATCH_INTERVAL = Duration.ofSeconds(2);
   private static final String CLEAR_SCREEN = "\033[H\033[J";
 
@@ -49,13 +47,6 @@ final class StatsCommand extends BaseClientCommand {
           .orElseThrow(() -> ArgumentConverters.expected("service, task, node or time", text));
     }
   }
-
-  @Parameters(
-      arity = "0..1",
-      paramLabel = "TARGET",
-      converter = NonBlank.class,
-      description = "A stack, service or task (default: the whole cluster).")
-  private String target = "";
 
   @Option(
       names = "--by",

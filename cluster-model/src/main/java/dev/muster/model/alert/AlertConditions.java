@@ -230,8 +230,8 @@ final class AlertConditions {
     List<TaskView> runs =
         view.runsOf(service.name()).stream().filter(task -> !task.isOneOff()).toList();
     long latest =
-        runs.stream().mapToLong(task -> task.record().getRun().getNumber()).max().orElse(0);
-    return runs.stream().filter(task -> task.record().getRun().getNumber() == latest).toList();
+        runs.stream().mapToLong(TaskView::runNumber).max().orElse(0);
+    return runs.stream().filter(task -> task.runNumber() == latest).toList();
   }
 
   /** Whether the run's node has not reported, or has an alert of its own that names the service. */

@@ -200,7 +200,7 @@ public final class ScheduledRuns {
       return Optional.of("the run that swarm-cronjob started is still under way");
     List<TaskView> active = activeTasks();
     if (active.stream().allMatch(ScheduledRuns::isIdle)) return Optional.empty();
-    List<Long> numbers = active.stream().map(ScheduledRuns::number).distinct().sorted().toList();
+    List<Long> numbers = active.stream().map(TaskView::runNumber).distinct().sorted().toList();
     return switch (overlap) {
       case SKIP -> Optional.of("run " + numbers.get(0) + " is still under way");
       case REPLACE -> Optional.empty();
@@ -221,7 +221,7 @@ public final class ScheduledRuns {
     // Runs may outlive a schedule that was removed and added again.
     long number =
         view.runsOf(service.name()).stream()
-                .mapToLong(ScheduledRuns::number)
+                .mapToLong(TaskView::runNumber)
                 .reduce(state.getLastNumber(), Math::max)
             + 1;
     state.setLastNumber(number);
@@ -292,10 +292,6 @@ public final class ScheduledRuns {
     boolean failed = cause != CAUSE_UNSPECIFIED && cause != CAUSE_ENGINE_UNAVAILABLE;
     return task.desired() == DESIRED_STATE_PREPARE
         || (task.state() == TASK_STATE_WAITING && failed);
-  }
-
-  private static long number(TaskView task) {
-    return task.record().getRun().getNumber();
   }
 
   private void recordEvent(String action, String message) {

@@ -107,6 +107,11 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return record.getRun().getTrigger() == RUN_TRIGGER_PRE_START;
   }
 
+  /** Counts the runs of a schedule from 1. Zero for any other task. */
+  public long runNumber() {
+    return record.getRun().getNumber();
+  }
+
   public PreStartStep preStartStep() {
     return record.getRun().getPreStart();
   }
