@@ -110,8 +110,7 @@ class AgentTest extends AgentFixture {
 
     desire(DESIRED_STATE_STOP);
 
-    assertThat(reaches(TASK_STATE_STOPPED, "").getLastLogsList())
-        .containsExactly("still dumping");
+    assertThat(reaches(TASK_STATE_STOPPED, "").getLastLogsList()).containsExactly("still dumping");
   }
 
   @Test

@@ -1,6 +1,5 @@
 package dev.muster.stories;
 
-
 import dev.muster.api.v1.AddWebhookRequest;
 import dev.muster.api.v1.Alert;
 import dev.muster.api.v1.Notification;
@@ -26,7 +25,8 @@ abstract class NotificationFixture {
   static final Duration MINUTE = Duration.ofMinutes(1);
   private static final String URL = "https://hooks.example/T0/hunter2";
   static final String WEB = "services: {web: {image: 'app:%s'}}";
-  static final Attempt REFUSED = new Attempt(Attempt.Outcome.REFUSED, "it answered 400", Duration.ZERO);
+  static final Attempt REFUSED =
+      new Attempt(Attempt.Outcome.REFUSED, "it answered 400", Duration.ZERO);
   static final String CRASHING = "shop_web keeps crashing";
 
   final ModelCluster cluster = new ModelCluster(1, 2);

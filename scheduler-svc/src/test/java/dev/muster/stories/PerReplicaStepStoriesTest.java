@@ -1,12 +1,12 @@
 package dev.muster.stories;
 
-import dev.muster.model.status.CrashLoopStatus;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.view.TaskView;
 import org.junit.jupiter.api.Test;
 

@@ -1,6 +1,5 @@
 package dev.muster.stories;
 
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Progress;

@@ -11,11 +11,13 @@ import dev.muster.api.v1.InspectResponse;
 import dev.muster.api.v1.JoinToken;
 import dev.muster.api.v1.ListProblemsResponse;
 import dev.muster.api.v1.ListRegistriesResponse;
+import dev.muster.api.v1.ListRunsResponse;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.Registry;
+import dev.muster.api.v1.Run;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.Task;
@@ -136,6 +138,10 @@ public final class Rest {
     return get("/v1/problems?target=" + target)
         .json(ListProblemsResponse.newBuilder())
         .getProblemsList();
+  }
+
+  public List<Run> runs(String target) {
+    return get("/v1/runs?target=" + target).json(ListRunsResponse.newBuilder()).getRunsList();
   }
 
   /** Every event that is kept, oldest first. */

@@ -1,7 +1,7 @@
 package dev.muster.cli.query;
 
-import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
+import dev.muster.cli.client.BaseClientCommand;
 import picocli.CommandLine.Parameters;
 
 /** The base of the commands that read about the cluster, or about one part of it. */

@@ -14,9 +14,9 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.run.RunHistory;
 import dev.muster.model.run.Runs;
+import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -151,7 +151,8 @@ final class AlertConditions {
     // A failed deploy's alert covers its own tasks, but not those that it has left running.
     boolean covered = deploys.coversService(service);
     CrashLoopStatus crashes =
-        ServiceStatus.of(view, service).crashLoopStatus(task -> !covered || !service.upToDate(task), now);
+        ServiceStatus.of(view, service)
+            .crashLoopStatus(task -> !covered || !service.upToDate(task), now);
     CrashLoopStatus.Level level = crashes.level();
     if (level == CrashLoopStatus.Level.STABLE && !covered) return;
     String key = key(ALERT_KIND_CRASH_LOOP, service.name());
@@ -229,8 +230,7 @@ final class AlertConditions {
   private List<TaskView> latestRun(ServiceView service) {
     List<TaskView> runs =
         view.runsOf(service.name()).stream().filter(task -> !task.isOneOff()).toList();
-    long latest =
-        runs.stream().mapToLong(TaskView::runNumber).max().orElse(0);
+    long latest = runs.stream().mapToLong(TaskView::runNumber).max().orElse(0);
     return runs.stream().filter(task -> task.runNumber() == latest).toList();
   }
 

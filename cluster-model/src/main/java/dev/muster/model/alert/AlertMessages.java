@@ -1,7 +1,5 @@
 package dev.muster.model.alert;
 
-import static dev.muster.api.v1.Cause.CAUSE_RUN_MISSED;
-import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_CRASH_LOOP;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_DEPLOY_FAILED;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_DISK_FILLING;
@@ -12,6 +10,8 @@ import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_MISSED;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toCollection;
@@ -25,9 +25,9 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.status.CauseMessages;
+import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.CrashLoopStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -121,7 +121,8 @@ final class AlertMessages {
   static Alert.Builder runMissed(ServiceView service, ServiceProblem miss) {
     Cause cause = miss.getProblem().getCause();
     String otherwise = cause == CAUSE_RUN_SKIPPED ? " was skipped" : " cannot start";
-    String summary = "A run of " + service.name() + (cause == CAUSE_RUN_MISSED ? " was missed" : otherwise);
+    String summary =
+        "A run of " + service.name() + (cause == CAUSE_RUN_MISSED ? " was missed" : otherwise);
     List<String> why = List.of(miss.getProblem().getMessage());
     return about(service, miss, alert(ALERT_KIND_RUN_MISSED, summary, why, List.of()));
   }

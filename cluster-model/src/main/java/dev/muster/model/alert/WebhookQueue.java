@@ -25,8 +25,8 @@ import java.util.random.RandomGenerator;
 
 /**
  * Edits one webhook's queue within a proposal. Alerts wait in order, and leave in paced messages.
- * Only one message is out at a time, and it is tried until it is accepted or given up, so
- * an end never overtakes its start.
+ * Only one message is out at a time, and it is tried until it is accepted or given up, so an end
+ * never overtakes its start.
  */
 public final class WebhookQueue {
   /**

@@ -107,7 +107,8 @@ public final class Webhooks {
 
   /** The receiver has accepted a test, so its queue need not wait out the back-off. */
   public static Webhook onTested(Proposal proposal, String name) {
-    WebhookRecord.Builder tested = get(proposal.view(), name).toBuilder().setConfirms(true).clearNextAttemptTime();
+    WebhookRecord.Builder tested =
+        get(proposal.view(), name).toBuilder().setConfirms(true).clearNextAttemptTime();
     // After a refused alert was dropped, no message may be left whose delivery would clear these.
     if (WebhookQueue.size(tested) == 0) tested.clearFailures().clearError();
     WebhookRecord webhook = tested.build();

@@ -33,7 +33,8 @@ public record ServiceSlots(
   public static ServiceSlots of(ClusterView view, ServiceView service) {
     ServiceSlots slots = none();
     if (ServiceSchedule.of(view, service).isPresent()) {
-      ServiceSchedule.inheritedTasks(view, service).forEach(task -> slots.leftAlone.add(task.slot()));
+      ServiceSchedule.inheritedTasks(view, service)
+          .forEach(task -> slots.leftAlone.add(task.slot()));
       return slots;
     }
     if (!service.stopped()) return withReplicas(view, service, service.replicas());

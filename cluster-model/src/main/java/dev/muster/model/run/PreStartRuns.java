@@ -1,11 +1,8 @@
 package dev.muster.model.run;
 
-import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_NONE;
-import dev.muster.rules.ProtoTimes;
-import dev.muster.api.v1.RestartPolicy;
-import java.time.Duration;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_NONE;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 
@@ -13,6 +10,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Hook;
 import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.RestartPolicy;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.model.placement.DataClaims;
@@ -26,12 +24,14 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.HookKind;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.PreStartProgress;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.RunRecord;
 import dev.muster.store.v1.TaskRecord;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.Optional;
 import java.util.stream.Stream;

@@ -1,8 +1,8 @@
 package dev.muster.model.run;
 
-import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.Cause.CAUSE_RUN_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_RUN_MISSED;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.RunState.RUN_STATE_FAILED;
 import static dev.muster.api.v1.RunState.RUN_STATE_MISSED;
 import static dev.muster.api.v1.RunState.RUN_STATE_REPLACED;
@@ -113,9 +113,12 @@ public final class RunHistory {
     return problem(cause, due, run, run.getDueTime()).build();
   }
 
-  /** A run that exited has its output in a problem of its own, but one that was stopped has none. */
+  /**
+   * A run that exited has its output in a problem of its own, but one that was stopped has none.
+   */
   private static ServiceProblem failure(ClusterView view, Run run) {
-    ServiceProblem.Builder failure = problem(CAUSE_RUN_FAILED, run.getTask(), run, run.getEndTime());
+    ServiceProblem.Builder failure =
+        problem(CAUSE_RUN_FAILED, run.getTask(), run, run.getEndTime());
     for (TaskView task : view.runsOf(run.getService())) {
       if (task.name().equals(run.getTask()))
         failure.getProblemBuilder().addAllLastLogs(task.status().getLastLogsList());
@@ -147,7 +150,8 @@ public final class RunHistory {
     return shown.build();
   }
 
-  private static ServiceProblem.Builder problem(Cause cause, String subject, Run run, Timestamp time) {
+  private static ServiceProblem.Builder problem(
+      Cause cause, String subject, Run run, Timestamp time) {
     Problem problem =
         ServiceProblems.singleOccurrence(cause, subject + ": " + run.getReason(), time);
     return ServiceProblems.describe(run.getService(), problem).setCurrent(true);

@@ -252,9 +252,7 @@ public final class ScheduledRuns {
       } else if (overlap == Overlap.REPLACE) {
         TaskRecord.Builder replaced = task.record().toBuilder();
         replaced.getRunBuilder().setReplaced(true);
-        Runs.stop(
-            proposal,
-            new TaskView(replaced.build(), task.report()), replacedBy);
+        Runs.stop(proposal, new TaskView(replaced.build(), task.report()), replacedBy);
       }
     }
   }

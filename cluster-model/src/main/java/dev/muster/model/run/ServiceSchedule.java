@@ -2,13 +2,14 @@ package dev.muster.model.run;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
-import dev.muster.model.view.TaskView;
+
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import dev.muster.rules.CronSchedule;
 import dev.muster.rules.Durations;
 import dev.muster.rules.MusterLabels;

@@ -10,8 +10,8 @@ import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.HistoryRange;
 import dev.muster.protocol.v1.StatsReply;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.UsageSums;
 import dev.muster.rules.SamplingIntervals;
+import dev.muster.rules.UsageSums;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -23,14 +23,16 @@ import java.util.stream.LongStream;
 /** Adds up the nodes' histories at these times, which are in order. */
 record UsageHistoryMerger(List<Instant> times) {
   /** By then, every agent has ended the step in which a time lies. */
-  private static final Duration LAG = SamplingIntervals.STEP.plus(SamplingIntervals.READ_WAIT.multipliedBy(2));
+  private static final Duration LAG =
+      SamplingIntervals.STEP.plus(SamplingIntervals.READ_WAIT.multipliedBy(2));
 
   /** The times are whole steps, so that a plot keeps its points from one request to the next. */
   static UsageHistoryMerger until(Instant now) {
     long step = SamplingIntervals.STEP.toSeconds();
     long last = now.minus(LAG).getEpochSecond() / step;
     return new UsageHistoryMerger(
-        LongStream.rangeClosed(last - SamplingIntervals.HISTORY.dividedBy(SamplingIntervals.STEP) + 1, last)
+        LongStream.rangeClosed(
+                last - SamplingIntervals.HISTORY.dividedBy(SamplingIntervals.STEP) + 1, last)
             .mapToObj(number -> Instant.ofEpochSecond(number * step))
             .toList());
   }

@@ -1,8 +1,5 @@
 package dev.muster.model.status;
 
-import dev.muster.rules.TaskStates;
-import dev.muster.rules.ScheduleLabels;
-import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_COMMAND_REFUSED;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
@@ -32,6 +29,7 @@ import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_RUN_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_RUN_MISSED;
+import static dev.muster.api.v1.Cause.CAUSE_RUN_SKIPPED;
 import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_STUCK;
 import static dev.muster.api.v1.Cause.CAUSE_TRANSFER_FAILED;
@@ -41,6 +39,8 @@ import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.MusterLabels;
+import dev.muster.rules.ScheduleLabels;
+import dev.muster.rules.TaskStates;
 
 /** The user-facing summary and remedy for each cause of a problem. */
 public final class CauseMessages {

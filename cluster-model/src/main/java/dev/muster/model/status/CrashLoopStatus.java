@@ -1,6 +1,5 @@
 package dev.muster.model.status;
 
-import dev.muster.model.run.PreStartRuns;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_EXITED;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
@@ -15,6 +14,7 @@ import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -52,10 +52,13 @@ public record CrashLoopStatus(Level level, Cause cause) {
           CAUSE_HOOK_FAILED,
           CAUSE_PORT_IN_USE,
           CAUSE_DISK_FULL);
-  private static final CrashLoopStatus STABLE = new CrashLoopStatus(Level.STABLE, CAUSE_UNSPECIFIED);
-  private static final CrashLoopStatus UNKNOWN = new CrashLoopStatus(Level.UNKNOWN, CAUSE_UNSPECIFIED);
+  private static final CrashLoopStatus STABLE =
+      new CrashLoopStatus(Level.STABLE, CAUSE_UNSPECIFIED);
+  private static final CrashLoopStatus UNKNOWN =
+      new CrashLoopStatus(Level.UNKNOWN, CAUSE_UNSPECIFIED);
 
-  static CrashLoopStatus of(ClusterView view, ServiceView service, List<TaskView> wanted, Instant now) {
+  static CrashLoopStatus of(
+      ClusterView view, ServiceView service, List<TaskView> wanted, Instant now) {
     if (service.removed() || service.stopped()) return STABLE;
     // A replica without a node, or on a lost one, leaves it to the others to show how things are.
     return wanted.stream()
@@ -65,7 +68,8 @@ public record CrashLoopStatus(Level level, Cause cause) {
         .orElse(wanted.isEmpty() ? STABLE : UNKNOWN);
   }
 
-  private static CrashLoopStatus of(ClusterView view, ServiceView service, TaskView task, Instant now) {
+  private static CrashLoopStatus of(
+      ClusterView view, ServiceView service, TaskView task, Instant now) {
     if (task.state() == TASK_STATE_COMPLETED) return STABLE;
     if (!task.finished() && !view.hasNode(task.nodeId(), NodeView::ready)) return UNKNOWN;
     TaskView step = PreStartRuns.failedOwnStep(view, task).orElse(null);
@@ -81,7 +85,8 @@ public record CrashLoopStatus(Level level, Cause cause) {
             .max(comparing(problem -> ProtoTimes.instant(problem.getLastTime())))
             .orElse(null);
     if (crash == null) return withoutCrash;
-    if (task.state() == TASK_STATE_FAILED) return new CrashLoopStatus(Level.GIVEN_UP, crash.getCause());
+    if (task.state() == TASK_STATE_FAILED)
+      return new CrashLoopStatus(Level.GIVEN_UP, crash.getCause());
     boolean cleanExit = crash.hasExitCode() && crash.getExitCode() == 0;
     // Swarm has no schedules, so its users repeat a job by restarting it after a delay.
     if (cleanExit && service.spec().getRestartPolicy().hasDelay()) return STABLE;

@@ -1,6 +1,5 @@
 package dev.muster.model.status;
 
-import java.time.Instant;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.rules.ProtoTimes.instant;
 import static java.util.Comparator.comparing;
@@ -14,6 +13,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RevisionRecord;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;

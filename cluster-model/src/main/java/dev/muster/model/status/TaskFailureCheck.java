@@ -1,6 +1,5 @@
 package dev.muster.model.status;
 
-import dev.muster.model.run.PreStartRuns;
 import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_PORT_IN_USE;
@@ -14,6 +13,7 @@ import static java.util.Comparator.comparing;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;

@@ -55,7 +55,9 @@ final class WebhookAnswer {
     return Optional.of(
         new Attempt(
             REFUSALS.contains(code) ? Attempt.Outcome.REFUSED : Attempt.Outcome.FAILED,
-            kind == HttpStatusClass.REDIRECTION ? error + ", and redirects are not followed" : error,
+            kind == HttpStatusClass.REDIRECTION
+                ? error + ", and redirects are not followed"
+                : error,
             retryAfter(END_OF_HEADERS.split(text.substring(status.start()), 2)[0])));
   }
 

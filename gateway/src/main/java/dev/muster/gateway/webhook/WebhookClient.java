@@ -1,11 +1,5 @@
 package dev.muster.gateway.webhook;
 
-import java.util.StringJoiner;
-import io.vertx.core.net.NetSocket;
-import io.vertx.core.net.NetClientOptions;
-import io.vertx.core.net.NetClient;
-import io.vertx.core.Promise;
-import io.vertx.core.AsyncResult;
 import static dev.muster.api.v1.WebhookFormat.WEBHOOK_FORMAT_SLACK;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -17,9 +11,14 @@ import dev.muster.rest.RestJson;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.WebhookRecord;
 import io.netty.channel.ConnectTimeoutException;
+import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.net.NetClient;
+import io.vertx.core.net.NetClientOptions;
+import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.PemTrustOptions;
 import java.net.ConnectException;
 import java.net.NoRouteToHostException;
@@ -28,6 +27,7 @@ import java.security.cert.CertificateException;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import javax.net.ssl.SSLException;

@@ -1,29 +1,29 @@
 package dev.muster.gateway.webhook;
 
-import dev.muster.rest.RestJson;
-import io.vertx.core.net.NetSocket;
-import io.vertx.core.buffer.Buffer;
-import static dev.muster.model.alert.WebhookQueue.Attempt.Outcome.FAILED;
 import static dev.muster.api.v1.AlertKind.ALERT_KIND_CRASH_LOOP;
 import static dev.muster.api.v1.WebhookFormat.WEBHOOK_FORMAT_SLACK;
+import static dev.muster.model.alert.WebhookQueue.Attempt.Outcome.FAILED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Alert;
 import dev.muster.api.v1.Notification;
 import dev.muster.model.alert.WebhookQueue.Attempt;
 import dev.muster.model.alert.WebhookUrl;
+import dev.muster.rest.RestJson;
 import dev.muster.store.v1.WebhookRecord;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Vertx;
+import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.KeyCertOptions;
+import io.vertx.core.net.NetSocket;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -90,7 +90,14 @@ class WebhookClientTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"400,REFUSED", "413,REFUSED", "422,REFUSED", "401,FAILED", "404,FAILED", "500,FAILED"})
+  @CsvSource({
+    "400,REFUSED",
+    "413,REFUSED",
+    "422,REFUSED",
+    "401,FAILED",
+    "404,FAILED",
+    "500,FAILED"
+  })
   void onlySomeAnswersRefuseTheMessageItself(int status, Attempt.Outcome outcome) {
     int port = listen(response -> response.setStatusCode(status).end());
 

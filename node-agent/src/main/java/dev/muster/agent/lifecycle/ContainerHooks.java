@@ -1,6 +1,5 @@
 package dev.muster.agent.lifecycle;
 
-import dev.muster.rules.TaskStates;
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.protocol.v1.ContainerPhase.CONTAINER_PHASE_LEAVING;
@@ -12,6 +11,7 @@ import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.HookKind;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.TaskStates;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;

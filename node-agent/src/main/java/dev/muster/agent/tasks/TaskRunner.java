@@ -1,6 +1,5 @@
 package dev.muster.agent.tasks;
 
-import dev.muster.api.v1.LogLine;
 import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onActionFailed;
 import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onEngineDown;
 import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onExamined;
@@ -26,6 +25,7 @@ import dev.muster.agent.lifecycle.TaskTransition;
 import dev.muster.agent.network.plan.TrafficPlanner.LocalTask;
 import dev.muster.agent.stats.RunningTask;
 import dev.muster.api.v1.DesiredState;
+import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.Problem;
 import dev.muster.protocol.v1.Serving;
 import dev.muster.protocol.v1.TaskCheckpoint;

@@ -1,6 +1,5 @@
 package dev.muster.scheduler.plan;
 
-import dev.muster.rules.TaskStates;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
@@ -18,6 +17,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RunRecord;
 import dev.muster.store.v1.TaskRecord;

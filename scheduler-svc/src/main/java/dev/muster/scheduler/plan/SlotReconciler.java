@@ -1,8 +1,6 @@
 package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.Cause.CAUSE_HOOK_FAILED;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.muster.model.run.PreStartRuns;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.HandoverStage.HANDOVER_STAGE_STARTING;
@@ -12,9 +10,11 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_WAITING;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.HandoverSlot;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.Handovers;
+import dev.muster.model.run.PreStartRuns;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.status.TaskFailureCheck;

@@ -1,16 +1,20 @@
 package dev.muster.system.dedicated;
 
+import static dev.muster.api.v1.RunState.RUN_STATE_SUCCEEDED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
+import static dev.muster.rules.ProtoTimes.instant;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.Node;
+import dev.muster.api.v1.Run;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
 import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
+import dev.muster.lab.Eventually;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
@@ -18,8 +22,11 @@ import dev.muster.lab.Lab;
 import dev.muster.lab.Managers;
 import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
+import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
+import dev.muster.lab.WebhookReceiver;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
@@ -108,9 +115,10 @@ class ManagersIT {
 
   @Test
   @Order(3)
-  void aRolloutOutlivesTheLeaderAndSoDoesItsClient() {
+  void aRolloutItsClientAnAlertAndAScheduleOutliveTheLeader(Lab lab) {
     Cluster leader = managers.leader();
     Cluster other = managers.without(leader).get(0);
+    WebhookReceiver receiver = startAnAlertAndASchedule(other, lab);
     Gate gate = other.host().newGate();
     other.rest().deploy("roll", service("web", "busybox").replicas(2).at(other));
     // This client begins at the leader's gateway.
@@ -125,16 +133,55 @@ class ManagersIT {
                     .behind(gate))
             .start();
     other.rest().awaitTask("roll_web", TASK_STATE_STARTING);
+    // Until the ledger has recorded a delivery, a new leader would rightly repeat it.
+    eventually(
+        () -> assertThat(other.rest().events()).anyMatch(it -> it.getAction().equals("delivered")));
 
     leader.kill();
+    Instant killed = Instant.now();
     gate.open();
 
     client.finish().succeeded();
     assertThat(managers.leader(other)).isNotEqualTo(leader);
     assertThat(other.rest().service("roll_web").getRevision()).isEqualTo(2);
+    other.rest().curl("/v1/stacks/told", "-X", "DELETE").run().succeeded();
     leader.muster("rm", "roll", "--detach").succeeded();
     leader.resume();
     managers.awaitWhole();
+
+    eventually(() -> assertThat(receiver.told()).contains("\"ended\":true"));
+    assertThat(receiver.told())
+        .containsOnlyOnce("\"ended\":false")
+        .containsOnlyOnce("\"ended\":true");
+    Eventually.first(
+        "a run after the kill",
+        () -> other.rest().runs("timed"),
+        run -> run.getState() == RUN_STATE_SUCCEEDED && instant(run.getDueTime()).isAfter(killed));
+    assertThat(other.rest().runs("timed")).extracting(Run::getDueTime).doesNotHaveDuplicates();
+    other.rest().curl("/v1/stacks/timed", "-X", "DELETE").run().succeeded();
+    other.rest().curl("/v1/webhooks/ops", "-X", "DELETE").run().succeeded();
+  }
+
+  /** The stack "told" fails to deploy, and the stack "timed" has the schedule. */
+  private static WebhookReceiver startAnAlertAndASchedule(Cluster node, Lab lab) {
+    var receiver = WebhookReceiver.start(node.host(), node.host().address(), lab.newPort());
+    String webhook = "{\"url\": \"%s\", \"allowHttp\": true}".formatted(receiver.url());
+    node.rest()
+        .curl(
+            "/v1/webhooks/ops", "-X", "PUT", "-H", "Content-Type: application/json", "-d", webhook)
+        .run()
+        .succeeded();
+    ServiceEntry job = service("job", "busybox").at(node).with("restart", "no");
+    node.rest()
+        .curl("/v1/stacks/told/deploy", "--data-binary", "@-")
+        .input(ServiceEntry.file("{}", job.running("exit 7")))
+        .run()
+        .succeeded();
+    node.rest()
+        .deploy(
+            "timed",
+            job.running("true").with("deploy.labels", List.of("muster.schedule=@every 3s")));
+    return receiver;
   }
 
   @Test

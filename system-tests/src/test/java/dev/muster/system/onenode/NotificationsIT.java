@@ -5,47 +5,37 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
-import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.SystemTest;
+import dev.muster.lab.WebhookReceiver;
 import org.junit.jupiter.api.Test;
 
 @SystemTest
 class NotificationsIT {
   @Test
   void aFailedDeployAndItsEndReachOneReceiverWhileAnotherIsDead(Lab lab, Cluster cluster) {
-    Host host = cluster.host();
-    int port = lab.newPort();
-    host.write(
-        "hooks/cgi-bin/hunter2",
-        "#!/bin/sh\n{ head -c $CONTENT_LENGTH; echo; } >> ../told\necho\n");
-    host.shell("chmod +x hooks/cgi-bin/hunter2; touch hooks/told");
-    host.serve(
-        "receiver",
-        host.command("busybox", "httpd", "-f", "-p", "127.0.0.1:" + port, "-h", "hooks"));
-    eventually(() -> assertThat(host.refuses("127.0.0.1", port)).isFalse());
+    var receiver = WebhookReceiver.start(cluster.host(), "127.0.0.1", lab.newPort());
     try {
       cluster
           .shell(
               """
               set -e
               echo http://127.0.0.1:%d/hunter2 | "$MUSTER" webhook add --format slack dead
-              echo http://127.0.0.1:%d/cgi-bin/hunter2 | "$MUSTER" webhook add ops
+              echo %s | "$MUSTER" webhook add ops
               "$MUSTER" webhook test ops
               """
-                  .formatted(lab.newPort(), port))
+                  .formatted(lab.newPort(), receiver.url()))
           .succeeded();
       String image = lab.registry().push("runs/web:1", Image.web("runs"));
       String file =
           "services: {job: {image: '%s', command: [sh, -c, 'echo s3cret; exit 7'], restart: 'no'}}";
       cluster.deployCommand("told", file.formatted(image)).run().exited(1);
-      eventually(
-          () -> assertThat(host.shell("cat hooks/told")).contains("Deploy 1 of told failed"));
+      eventually(() -> assertThat(receiver.told()).contains("Deploy 1 of told failed"));
       cluster.muster("rm", "told").succeeded();
 
-      eventually(() -> assertThat(host.shell("cat hooks/told")).contains("the stack was removed"));
-      assertThat(host.shell("cat hooks/told"))
+      eventually(() -> assertThat(receiver.told()).contains("the stack was removed"));
+      assertThat(receiver.told())
           .containsSubsequence("\"test\":true", "\"ended\":false", "\"ended\":true")
           .containsOnlyOnce("exited with code 7")
           .doesNotContain("s3cret");
