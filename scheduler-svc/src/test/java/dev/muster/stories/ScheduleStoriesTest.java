@@ -1,5 +1,8 @@
 package dev.muster.stories;
 
+import dev.muster.model.view.RecordKind;
+import dev.muster.store.v1.ManagerRecord;
+import dev.muster.api.v1.ManagerState;
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
@@ -189,6 +192,18 @@ class ScheduleStoriesTest {
     cluster.pass(MOMENT);
 
     assertThat(states()).containsExactly(RUN_STATE_FAILED, RUN_STATE_RUNNING);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"MANAGER_STATE_REACHABLE, node1", "MANAGER_STATE_UNREACHABLE, node2"})
+  void aRunAvoidsADeadLeaderWhoseNodeStillSeemsReady(ManagerState state, String node) {
+    deploy("", EACH_MINUTE);
+    var manager = ManagerRecord.newBuilder().setNodeId("node1").setState(state).build();
+    cluster.edit(proposal -> proposal.put(RecordKind.MANAGER, manager));
+
+    cluster.pass(MINUTE.plus(MOMENT));
+
+    assertThat(cluster.places("shop_job")).containsExactly(node);
   }
 
   @Test

@@ -1,5 +1,6 @@
 package dev.muster.scheduler.plan;
 
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNREACHABLE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
@@ -136,7 +137,7 @@ record RunReconciler(
       else supersede(unstarted);
       return;
     }
-    TaskRecord task = taskWriter.place(unstarted.record(), slot(unstarted));
+    TaskRecord task = place(unstarted);
     if (task.getNodeId().isEmpty()) {
       taskWriter.save(task);
       return;
@@ -145,6 +146,20 @@ record RunReconciler(
         .or(() -> taskWriter.blockedReason(task))
         .or(() -> waitForEarlierRun(task))
         .ifPresentOrElse(reason -> taskWriter.block(task, reason), () -> taskWriter.run(task));
+  }
+
+  /**
+   * A leader that has died is known to be unreachable some seconds before its node counts as down.
+   * A run that was placed there meanwhile could not be moved, and so would be lost.
+   */
+  private TaskRecord place(TaskView run) {
+    TaskRecord.Builder task = run.record().toBuilder();
+    // To avoid a node would outweigh that it has the run's volumes.
+    if (DataClaims.localMounts(service.spec()).isEmpty() || DataClaims.isDisposable(service.spec()))
+      proposal.view().all(RecordKind.MANAGER).stream()
+          .filter(manager -> manager.getState() == MANAGER_STATE_UNREACHABLE)
+          .forEach(manager -> task.addAvoidedNodes(manager.getNodeId()));
+    return taskWriter.place(task.build(), slot(run)).toBuilder().clearAvoidedNodes().build();
   }
 
   /** Hands the run to a task of the current template, so that the deploy does not cost it. */
