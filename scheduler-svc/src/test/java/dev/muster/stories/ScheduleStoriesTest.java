@@ -1,8 +1,5 @@
 package dev.muster.stories;
 
-import dev.muster.model.view.RecordKind;
-import dev.muster.store.v1.ManagerRecord;
-import dev.muster.api.v1.ManagerState;
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
@@ -18,6 +15,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.ManagerState;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.Run;
 import dev.muster.api.v1.RunState;
@@ -28,9 +26,11 @@ import dev.muster.model.run.RunHistory;
 import dev.muster.model.run.ScheduledRuns;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.scheduler.plan.Scheduler;
+import dev.muster.store.v1.ManagerRecord;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -1,9 +1,9 @@
 package dev.muster.scheduler.plan;
 
-import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNREACHABLE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNREACHABLE;
 
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeMaintenance;
