@@ -78,15 +78,16 @@ class PerReplicaStepStoriesTest extends PreStartFixture {
   }
 
   @Test
-  void aStepThatKeepsFailingWithNowhereToGoIsACrashLoop() {
+  void aStepThatKeepsFailingWithNowhereToGoIsACrashLoopWithABoundedHistory() {
     scaleToASecondNode("placement: {max_replicas_per_node: 1}");
 
-    for (int failures = 0; failures < 4; failures++) failStepAndAwaitTheNextTry();
+    for (int failures = 0; failures < 14; failures++) failStepAndAwaitTheNextTry();
     runningStep().giveUp(cluster.now, "no such device");
     pass();
 
     assertThat(status().crashLoopStatus(task -> true, cluster.now).level())
         .isEqualTo(CrashLoopStatus.Level.CRASH_LOOP);
+    assertThat(steps()).hasSize(10);
   }
 
   /** One replica runs, and the step of a second is under way. */

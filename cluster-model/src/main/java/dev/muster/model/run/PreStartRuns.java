@@ -137,8 +137,9 @@ public final class PreStartRuns {
     if (policy.getCondition() == RESTART_CONDITION_NONE) return false;
     long allowed = Integer.toUnsignedLong(policy.getMaxAttempts());
     Duration window = ProtoTimes.duration(policy.getWindow());
+    Duration took = Duration.between(run.createTime(), run.since()).abs();
     // Tries come so slowly that a short window never holds all that are allowed.
-    boolean neverFull = !window.isZero() && window.dividedBy(RETRY_DELAY) < allowed;
+    boolean neverFull = !window.isZero() && window.dividedBy(RETRY_DELAY.plus(took)) < allowed;
     return allowed == 0 || neverFull || failures(run) <= allowed;
   }
 

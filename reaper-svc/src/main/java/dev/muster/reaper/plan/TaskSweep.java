@@ -226,7 +226,8 @@ final class TaskSweep {
       boolean kept;
       if (task.isPreStart()) {
         // A step's latest run is how the scheduler knows how far a waiting replica has come.
-        boolean needed = PreStartRuns.isAwaited(view, task) && awaited.add(run.getPreStart());
+        PreStartStep step = run.getPreStart().toBuilder().clearEarlierFailures().build();
+        boolean needed = PreStartRuns.isAwaited(view, task) && awaited.add(step);
         kept = steps++ < RUNS_KEPT || needed;
       } else if (task.isOneOff()) {
         kept = commands++ < RUNS_KEPT;
