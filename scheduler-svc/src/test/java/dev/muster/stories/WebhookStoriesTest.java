@@ -150,8 +150,24 @@ class WebhookStoriesTest extends NotificationFixture {
   }
 
   @Test
+  void aFirstAlertThatAnOutageSwallowedIsToldOnceTheReceiverConfirms() {
+    answer = Attempt.unconfirmed("it closed the connection without an answer");
+    deploy(WEB.formatted("missing"));
+    pass(MINUTE.multipliedBy(5));
+    assertThat(attempts).isEqualTo(2);
+    pass(MINUTE.multipliedBy(5));
+
+    answer = Attempt.ACCEPTED;
+    cluster.cutOff(cluster.nodes.get(1));
+    pass(MINUTE.multipliedBy(3));
+
+    assertThat(told()).containsExactly("Node node2 is lost", "Deploy 1 of shop failed");
+  }
+
+  @Test
   void aReceiverThatHasConfirmedBeforeMayBeSilentForADay() {
     cluster.commit(proposal -> Webhooks.onTested(proposal, "ops"));
+    add(request().setWithOutput(true).setReplace(true));
     answer = Attempt.unconfirmed("it did not answer within 10s");
     deploy(WEB.formatted("missing"));
 

@@ -1,5 +1,8 @@
 package dev.muster.model.alert;
 
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Set;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_WEBHOOK;
 
 import com.google.common.collect.Comparators;
@@ -109,6 +112,26 @@ public final class WebhookQueue {
     proposal.put(RecordKind.WEBHOOK, queue.webhook.build());
   }
 
+  /**
+   * The receiver has accepted something, so any silence before was an outage. If it has never had
+   * a message, the open alerts that were given up meanwhile are offered again.
+   */
+  static void markConfirming(Proposal proposal, WebhookRecord.Builder webhook) {
+    boolean first = !webhook.getConfirms() && !webhook.hasLastDeliveryTime();
+    webhook.setConfirms(true);
+    if (!first) return;
+    Set<String> queued = new HashSet<>();
+    webhook.getSending().getAlertsList().forEach(alert -> queued.add(alert.getId()));
+    webhook.getWaitingList().forEach(alert -> queued.add(alert.getId()));
+    for (AlertRecord record : proposal.all(RecordKind.ALERT)) {
+      List<String> told = new ArrayList<>(record.getToldWebhooksList());
+      if (!queued.contains(record.getAlert().getId()) && told.remove(webhook.getId()))
+        proposal.put(
+            RecordKind.ALERT,
+            record.toBuilder().clearToldWebhooks().addAllToldWebhooks(told).build());
+    }
+  }
+
   static int size(WebhookRecordOrBuilder webhook) {
     return webhook.getSending().getAlertsCount() + webhook.getWaitingCount();
   }
@@ -208,8 +231,9 @@ public final class WebhookQueue {
         "delivered",
         "message %s, with %d started and %d ended"
             .formatted(sent.getId(), sent.getAlertsCount() - ended, ended));
+    markConfirming(proposal, webhook);
     clearMessage();
-    webhook.clearFailures().clearError().setConfirms(true);
+    webhook.clearFailures().clearError();
     webhook.setLastDeliveryTime(proposal.timestamp());
   }
 
@@ -217,6 +241,9 @@ public final class WebhookQueue {
     if (!attempt.error().equals(webhook.getError())) recordEvent("failing", attempt.error());
     Duration backoff =
         FIRST_BACKOFF.multipliedBy(1L << Math.min(webhook.getFailures(), Integer.SIZE));
+    // Its few tries must outlast a short outage.
+    if (attempt.outcome() == Attempt.Outcome.UNCONFIRMED && !webhook.getConfirms())
+      backoff = webhook.getUnconfirmed() == 0 ? MESSAGE_INTERVAL : MAX_BACKOFF;
     Duration wait =
         Comparators.max(
             Comparators.min(backoff, MAX_BACKOFF),

@@ -62,9 +62,10 @@ public final class Webhooks {
             .clearFailures()
             .clearRefusals()
             .clearUnconfirmed()
-            .clearConfirms()
             .clearError()
             .clearNextAttemptTime();
+    Optional<String> knownUrl = urlText(proposal.view(), context.cipher(), name);
+    if (!knownUrl.equals(Optional.of(request.getUrl()))) webhook.clearConfirms();
     if (!request.getWithOutput()) {
       webhook.getWaitingBuilderList().forEach(Alert.Builder::clearOutput);
       if (webhook.hasSending())
@@ -108,7 +109,8 @@ public final class Webhooks {
   /** The receiver has accepted a test, so its queue need not wait out the back-off. */
   public static Webhook onTested(Proposal proposal, String name) {
     WebhookRecord.Builder tested =
-        get(proposal.view(), name).toBuilder().setConfirms(true).clearNextAttemptTime();
+        get(proposal.view(), name).toBuilder().clearNextAttemptTime();
+    WebhookQueue.markConfirming(proposal, tested);
     // After a refused alert was dropped, no message may be left whose delivery would clear these.
     if (WebhookQueue.size(tested) == 0) tested.clearFailures().clearError();
     WebhookRecord webhook = tested.build();
@@ -141,9 +143,13 @@ public final class Webhooks {
 
   /** Empty if the sealed URL is damaged. */
   public static Optional<WebhookUrl> url(ClusterView view, SecretCipher cipher, String name) {
+    return urlText(view, cipher, name).map(WebhookUrl::parse);
+  }
+
+  private static Optional<String> urlText(ClusterView view, SecretCipher cipher, String name) {
     return view.find(RecordKind.CONTENT, contentName(name))
         .flatMap(cipher::decrypt)
-        .map(plain -> WebhookUrl.parse(plain.toStringUtf8()));
+        .map(ByteString::toStringUtf8);
   }
 
   /** The name of the content record that holds the webhook's URL. */
