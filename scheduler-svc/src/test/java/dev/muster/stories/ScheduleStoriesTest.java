@@ -287,6 +287,15 @@ class ScheduleStoriesTest {
   }
 
   @Test
+  void aReplicaFromBeforeSwarmCronjobsLabelsIsStopped() {
+    deploy("restart: 'no'", "");
+
+    deploy("restart: 'no'", CRONJOB);
+
+    assertThat(cluster.containers()).isEmpty();
+  }
+
+  @Test
   void theNextThreeTimesAreInTheSchedulesZone() {
     var request =
         ModelCluster.request(

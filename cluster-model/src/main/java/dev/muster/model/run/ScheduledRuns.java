@@ -284,7 +284,7 @@ public final class ScheduledRuns {
   }
 
   /** Whether the task has yet to start, or waits to try a failed pull or attempt again. */
-  private static boolean isIdle(TaskView task) {
+  static boolean isIdle(TaskView task) {
     Cause cause = task.status().getBlockedBy();
     // A container may go on running while its engine does not answer.
     boolean failed = cause != CAUSE_UNSPECIFIED && cause != CAUSE_ENGINE_UNAVAILABLE;

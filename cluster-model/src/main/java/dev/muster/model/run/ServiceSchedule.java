@@ -1,5 +1,6 @@
 package dev.muster.model.run;
 
+import dev.muster.rules.ProtoTimes;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
 
@@ -89,13 +90,25 @@ public record ServiceSchedule(
       return List.of();
     return view.replicasOf(service.name()).stream()
         .filter(task -> task.desired() == DESIRED_STATE_RUN && !task.finished())
-        .filter(task -> task.blocker().isEmpty())
+        .filter(task -> !ScheduledRuns.isIdle(task) && hadCronjobLabels(service, task))
         .filter(
             task ->
                 view.hasNode(
                     task.nodeId(),
                     node -> !node.lost() && !node.drained() && !node.inMaintenance()))
         .toList();
+  }
+
+  /** A replica from before the service got its labels is none of swarm-cronjob's. */
+  private static boolean hadCronjobLabels(ServiceView service, TaskView task) {
+    return service.record().getRevisionsList().stream()
+        .reduce(
+            (older, newer) ->
+                ProtoTimes.instant(newer.getCreateTime()).isAfter(task.createTime())
+                    ? older
+                    : newer)
+        .filter(revision -> hasCronjobLabels(revision.getSpec()))
+        .isPresent();
   }
 
   /** What is wrong with the labels together. {@link MusterLabels} checks each by itself. */

@@ -155,7 +155,7 @@ record RunReconciler(
   private TaskRecord place(TaskView run) {
     TaskRecord.Builder task = run.record().toBuilder();
     // To avoid a node would outweigh that it has the run's volumes.
-    if (DataClaims.localMounts(service.spec()).isEmpty() || DataClaims.isDisposable(service.spec()))
+    if (DataClaims.localMounts(service.spec()).isEmpty())
       proposal.view().all(RecordKind.MANAGER).stream()
           .filter(manager -> manager.getState() == MANAGER_STATE_UNREACHABLE)
           .forEach(manager -> task.addAvoidedNodes(manager.getNodeId()));
