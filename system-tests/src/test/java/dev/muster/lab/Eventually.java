@@ -1,5 +1,6 @@
 package dev.muster.lab;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -26,6 +27,7 @@ public final class Eventually {
   }
 
   /** Looks again and again until one of the things is as sought, and returns it. */
+  @CanIgnoreReturnValue
   public static <T> T first(String what, Callable<List<T>> things, Predicate<T> sought) {
     return patiently().alias(what).until(things, list -> list.stream().anyMatch(sought)).stream()
         .filter(sought)

@@ -1,5 +1,7 @@
 package dev.muster.lab;
 
+import dev.muster.api.v1.Notification;
+import java.util.List;
 import static dev.muster.lab.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,7 +14,7 @@ public record WebhookReceiver(Host host, String url, Path folder) {
   public static WebhookReceiver start(Host host, String address, int port) {
     String folder = "receiver-" + port;
     String script = folder + "/cgi-bin/" + SECRET;
-    host.write(script, "#!/bin/sh\n{ head -c $CONTENT_LENGTH; echo; } >> ../told\necho\n");
+    host.write(script, "#!/bin/sh\nprintf '%s\\n' \"$(head -c $CONTENT_LENGTH)\" >> ../told\necho\n");
     host.shell("chmod +x %s; touch %s/told".formatted(script, folder));
     String socket = address + ":" + port;
     host.serve(folder, host.command("busybox", "httpd", "-f", "-p", socket, "-h", folder));
@@ -23,5 +25,12 @@ public record WebhookReceiver(Host host, String url, Path folder) {
   /** The bodies that it has got, one to a line. */
   public String told() {
     return host.shell("cat " + folder.resolve("told"));
+  }
+
+  public List<Notification> messages() {
+    return host.command("cat", folder.resolve("told").toString())
+        .run()
+        .succeeded()
+        .jsonLines(Notification.getDefaultInstance());
   }
 }

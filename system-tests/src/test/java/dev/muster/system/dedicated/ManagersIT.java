@@ -1,5 +1,6 @@
 package dev.muster.system.dedicated;
 
+import dev.muster.api.v1.Alert;
 import static dev.muster.api.v1.RunState.RUN_STATE_SUCCEEDED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.lab.Eventually.eventually;
@@ -118,7 +119,17 @@ class ManagersIT {
   void aRolloutItsClientAnAlertAndAScheduleOutliveTheLeader(Lab lab) {
     Cluster leader = managers.leader();
     Cluster other = managers.without(leader).get(0);
-    WebhookReceiver receiver = startAnAlertAndASchedule(other, lab);
+    var receiver = WebhookReceiver.start(other.host(), other.host().address(), lab.newPort());
+    try {
+      startAnAlertAndASchedule(other, receiver);
+      killDuringARollout(leader, other, receiver);
+    } finally {
+      var unused = other.rest().curl("/v1/webhooks/ops", "-X", "DELETE").run();
+      other.rest().remove("timed");
+    }
+  }
+
+  private static void killDuringARollout(Cluster leader, Cluster other, WebhookReceiver receiver) {
     Gate gate = other.host().newGate();
     other.rest().deploy("roll", service("web", "busybox").replicas(2).at(other));
     // This client begins at the leader's gateway.
@@ -133,9 +144,15 @@ class ManagersIT {
                     .behind(gate))
             .start();
     other.rest().awaitTask("roll_web", TASK_STATE_STARTING);
+    awaitARunDueAfter(other, Instant.EPOCH);
     // Until the ledger has recorded a delivery, a new leader would rightly repeat it.
-    eventually(
-        () -> assertThat(other.rest().events()).anyMatch(it -> it.getAction().equals("delivered")));
+    String message =
+        Eventually.first(
+                "the alert's start",
+                receiver::messages,
+                one -> one.getAlertsList().stream().anyMatch(it -> it.getStack().equals("told")))
+            .getId();
+    Eventually.first("its delivery", other.rest()::events, it -> it.getMessage().contains(message));
 
     leader.kill();
     Instant killed = Instant.now();
@@ -146,25 +163,28 @@ class ManagersIT {
     assertThat(other.rest().service("roll_web").getRevision()).isEqualTo(2);
     other.rest().curl("/v1/stacks/told", "-X", "DELETE").run().succeeded();
     leader.muster("rm", "roll", "--detach").succeeded();
+    awaitARunDueAfter(other, killed);
+    assertThat(other.rest().runs("timed")).extracting(Run::getDueTime).doesNotHaveDuplicates();
     leader.resume();
     managers.awaitWhole();
+    // The schedule may have alerts of its own, for the times that passed without a leader.
+    eventually(
+        () ->
+            assertThat(receiver.messages().stream().flatMap(one -> one.getAlertsList().stream()))
+                .filteredOn(alert -> alert.getStack().equals("told"))
+                .extracting(Alert::getEnded)
+                .containsExactly(false, true));
+  }
 
-    eventually(() -> assertThat(receiver.told()).contains("\"ended\":true"));
-    assertThat(receiver.told())
-        .containsOnlyOnce("\"ended\":false")
-        .containsOnlyOnce("\"ended\":true");
+  private static void awaitARunDueAfter(Cluster witness, Instant time) {
     Eventually.first(
-        "a run after the kill",
-        () -> other.rest().runs("timed"),
-        run -> run.getState() == RUN_STATE_SUCCEEDED && instant(run.getDueTime()).isAfter(killed));
-    assertThat(other.rest().runs("timed")).extracting(Run::getDueTime).doesNotHaveDuplicates();
-    other.rest().curl("/v1/stacks/timed", "-X", "DELETE").run().succeeded();
-    other.rest().curl("/v1/webhooks/ops", "-X", "DELETE").run().succeeded();
+        "a run that was due after " + time,
+        () -> witness.rest().runs("timed"),
+        run -> run.getState() == RUN_STATE_SUCCEEDED && instant(run.getDueTime()).isAfter(time));
   }
 
   /** The stack "told" fails to deploy, and the stack "timed" has the schedule. */
-  private static WebhookReceiver startAnAlertAndASchedule(Cluster node, Lab lab) {
-    var receiver = WebhookReceiver.start(node.host(), node.host().address(), lab.newPort());
+  private static void startAnAlertAndASchedule(Cluster node, WebhookReceiver receiver) {
     String webhook = "{\"url\": \"%s\", \"allowHttp\": true}".formatted(receiver.url());
     node.rest()
         .curl(
@@ -181,7 +201,6 @@ class ManagersIT {
         .deploy(
             "timed",
             job.running("true").with("deploy.labels", List.of("muster.schedule=@every 3s")));
-    return receiver;
   }
 
   @Test
