@@ -1,11 +1,11 @@
 package dev.muster.lab;
 
-import dev.muster.api.v1.Notification;
-import java.util.List;
 import static dev.muster.lab.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.v1.Notification;
 import java.nio.file.Path;
+import java.util.List;
 
 /** A script behind busybox's httpd that notes each message. Its answer has bare line feeds. */
 public record WebhookReceiver(Host host, String url, Path folder) {
@@ -14,7 +14,8 @@ public record WebhookReceiver(Host host, String url, Path folder) {
   public static WebhookReceiver start(Host host, String address, int port) {
     String folder = "receiver-" + port;
     String script = folder + "/cgi-bin/" + SECRET;
-    host.write(script, "#!/bin/sh\nprintf '%s\\n' \"$(head -c $CONTENT_LENGTH)\" >> ../told\necho\n");
+    host.write(
+        script, "#!/bin/sh\nprintf '%s\\n' \"$(head -c $CONTENT_LENGTH)\" >> ../told\necho\n");
     host.shell("chmod +x %s; touch %s/told".formatted(script, folder));
     String socket = address + ":" + port;
     host.serve(folder, host.command("busybox", "httpd", "-f", "-p", socket, "-h", folder));

@@ -1,8 +1,5 @@
 package dev.muster.model.alert;
 
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.Set;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_WEBHOOK;
 
 import com.google.common.collect.Comparators;
@@ -21,9 +18,12 @@ import dev.muster.store.v1.WebhookRecord;
 import dev.muster.store.v1.WebhookRecordOrBuilder;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.random.RandomGenerator;
 
 /**
@@ -113,8 +113,8 @@ public final class WebhookQueue {
   }
 
   /**
-   * The receiver has accepted something, so any silence before was an outage. If it has never had
-   * a message, the open alerts that were given up meanwhile are offered again.
+   * The receiver has accepted something, so any silence before was an outage. If it has never had a
+   * message, the open alerts that were given up meanwhile are offered again.
    */
   static void markConfirming(Proposal proposal, WebhookRecord.Builder webhook) {
     boolean first = !webhook.getConfirms() && !webhook.hasLastDeliveryTime();

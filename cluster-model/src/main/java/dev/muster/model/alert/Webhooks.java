@@ -108,8 +108,7 @@ public final class Webhooks {
 
   /** The receiver has accepted a test, so its queue need not wait out the back-off. */
   public static Webhook onTested(Proposal proposal, String name) {
-    WebhookRecord.Builder tested =
-        get(proposal.view(), name).toBuilder().clearNextAttemptTime();
+    WebhookRecord.Builder tested = get(proposal.view(), name).toBuilder().clearNextAttemptTime();
     WebhookQueue.markConfirming(proposal, tested);
     // After a refused alert was dropped, no message may be left whose delivery would clear these.
     if (WebhookQueue.size(tested) == 0) tested.clearFailures().clearError();

@@ -1,6 +1,5 @@
 package dev.muster.model.run;
 
-import dev.muster.rules.ProtoTimes;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
 
@@ -14,6 +13,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.CronSchedule;
 import dev.muster.rules.Durations;
 import dev.muster.rules.MusterLabels;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ScheduleLabels;
 import java.time.Duration;
 import java.util.ArrayList;

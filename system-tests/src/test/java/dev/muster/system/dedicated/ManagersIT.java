@@ -1,6 +1,5 @@
 package dev.muster.system.dedicated;
 
-import dev.muster.api.v1.Alert;
 import static dev.muster.api.v1.RunState.RUN_STATE_SUCCEEDED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.lab.Eventually.eventually;
@@ -8,6 +7,7 @@ import static dev.muster.lab.ServiceEntry.service;
 import static dev.muster.rules.ProtoTimes.instant;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.v1.Alert;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Run;
