@@ -1,5 +1,8 @@
 package dev.muster.system.dedicated;
 
+import java.util.stream.Stream;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import static dev.muster.api.v1.RunState.RUN_STATE_SUCCEEDED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.lab.Eventually.eventually;
@@ -165,15 +168,22 @@ class ManagersIT {
     leader.muster("rm", "roll", "--detach").succeeded();
     awaitARunDueAfter(other, killed);
     assertThat(other.rest().runs("timed")).extracting(Run::getDueTime).doesNotHaveDuplicates();
-    leader.resume();
-    managers.awaitWhole();
     // The schedule may have alerts of its own, for the times that passed without a leader.
     eventually(
         () ->
-            assertThat(receiver.messages().stream().flatMap(one -> one.getAlertsList().stream()))
+            assertThat(alerts(receiver))
                 .filteredOn(alert -> alert.getStack().equals("told"))
                 .extracting(Alert::getEnded)
                 .containsExactly(false, true));
+    leader.resume();
+    managers.awaitWhole();
+  }
+
+  /** A message whose answer was late is sent again, with the same id. */
+  private static Stream<Alert> alerts(WebhookReceiver receiver) {
+    Map<String, List<Alert>> byMessage = new LinkedHashMap<>();
+    receiver.messages().forEach(one -> byMessage.putIfAbsent(one.getId(), one.getAlertsList()));
+    return byMessage.values().stream().flatMap(List::stream);
   }
 
   private static void awaitARunDueAfter(Cluster witness, Instant time) {
