@@ -1,5 +1,6 @@
 package dev.muster.state;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ViewChanges;
@@ -10,10 +11,12 @@ import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.Entry;
 import dev.muster.store.v1.Key;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
+import java.time.Instant;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
@@ -34,11 +37,15 @@ abstract class AbstractReplica implements StateReplica {
   final Context context;
   private final LedgerWriter committer;
   private final StateTimeouts timeouts;
+  private final SteadyClock clock;
   private final ClusterView view = new ClusterView();
   private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
   private final NavigableMap<Long, Promise<Void>> indexWaiters = new TreeMap<>();
 
-  AbstractReplica(Context context, LedgerWriter committer, StateTimeouts timeouts) {
+  AbstractReplica(
+      Context context, LedgerWriter committer, StateTimeouts timeouts, SteadyClock clock) {
+    this.clock = clock;
+    view.useOthersClock();
     this.context = context;
     this.committer = committer;
     this.timeouts = timeouts;
@@ -47,6 +54,21 @@ abstract class AbstractReplica implements StateReplica {
   @Override
   public final ClusterView view() {
     return view;
+  }
+
+  @Override
+  public final Instant now() {
+    return followClock();
+  }
+
+  /** Call it before each update of the view, or times from after a jump would be shifted too. */
+  @CanIgnoreReturnValue
+  final Instant followClock() {
+    SteadyClock.Reading reading = clock.read();
+    if (!reading.jumps().equals(view.clockJumps()))
+      LOG.info("This host's clock has jumped by {}", reading.jumps().minus(view.clockJumps()));
+    view.followClock(reading.jumps());
+    return reading.hostTime();
   }
 
   @Override

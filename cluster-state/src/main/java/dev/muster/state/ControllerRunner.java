@@ -139,6 +139,7 @@ public final class ControllerRunner<S> extends VerticleBase {
     }
 
     private void onChange(ViewChanges changes) {
+      if (!lease.isHeld()) replica.view().useOthersClock();
       if (!lease.isHeld() || changes.isEmpty()) return;
       Collection<S> woken = reconciler.affectedSubjects(replica.view(), changes);
       if (changes.records().isEmpty()) queue.addReported(woken);
@@ -147,6 +148,8 @@ public final class ControllerRunner<S> extends VerticleBase {
 
     /** Queues every subject on acquiring the lease, since changes are ignored while standing by. */
     private void enqueueAll() {
+      // Only a controller on the leader's host gets the lease.
+      replica.view().useOwnClock();
       queue.add(reconciler.subjects(replica.view()));
       schedule();
     }
@@ -165,6 +168,7 @@ public final class ControllerRunner<S> extends VerticleBase {
     private void runRound() {
       scheduled = false;
       if (committing || !lease.isHeld()) return;
+      Instant startTime = replica.now();
       var round = new ProposalBatcher(replica.view());
       List<S> decided = new ArrayList<>();
       List<S> writers = new ArrayList<>();
@@ -175,7 +179,9 @@ public final class ControllerRunner<S> extends VerticleBase {
           && bytes < ROUND_BYTES
           && System.nanoTime() - start < roundNanos(writers)) {
         S subject = queue.take();
-        Optional<Batch> batch = decide(subject, round.propose(Instant.now()));
+        // The view cannot follow a jump of the clock in the middle of a round.
+        Instant now = startTime.plusNanos(System.nanoTime() - start);
+        Optional<Batch> batch = decide(subject, round.propose(now));
         if (batch.isPresent()) {
           round.add(batch.get());
           bytes += batch.get().getSerializedSize();
@@ -207,7 +213,7 @@ public final class ControllerRunner<S> extends VerticleBase {
       failing.remove(subject);
       proposal
           .wakeTime()
-          .ifPresent(time -> queue.addLater(subject, Duration.between(Instant.now(), time)));
+          .ifPresent(time -> queue.addLater(subject, Duration.between(proposal.now(), time)));
       return Optional.empty();
     }
 

@@ -10,6 +10,7 @@ import dev.muster.state.ledger.LedgerWriter;
 import dev.muster.store.v1.CacheDelta;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.List;
@@ -26,8 +27,9 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
   private final Semaphore backlogPermits = new Semaphore(BACKLOG);
   private final CompletableFuture<StateReplica> loaded = new CompletableFuture<>();
 
-  HazelcastReplica(Context context, LedgerWriter committer, StateTimeouts timeouts) {
-    super(context, committer, timeouts);
+  HazelcastReplica(
+      Context context, LedgerWriter committer, StateTimeouts timeouts, SteadyClock clock) {
+    super(context, committer, timeouts, clock);
   }
 
   Future<StateReplica> loaded() {
@@ -74,6 +76,7 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
     context.runOnContext(
         nothing -> {
           backlogPermits.release();
+          followClock();
           update.accept(view());
           notifyWatchers(view().takeChanges());
           loaded.complete(this);

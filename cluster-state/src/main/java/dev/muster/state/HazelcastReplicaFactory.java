@@ -5,6 +5,7 @@ import dev.muster.state.hazelcast.CacheReader;
 import dev.muster.state.hazelcast.HazelcastMaps;
 import dev.muster.state.ledger.LedgerWriter;
 import dev.muster.store.v1.CacheDelta;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.List;
@@ -31,7 +32,7 @@ final class HazelcastReplicaFactory implements AutoCloseable, CacheReader.Sink {
   }
 
   synchronized Future<StateReplica> open(Context context) {
-    var replica = new HazelcastReplica(context, committer, timeouts);
+    var replica = new HazelcastReplica(context, committer, timeouts, SteadyClock.SYSTEM);
     if (closed) {
       replica.failLoading();
     } else {

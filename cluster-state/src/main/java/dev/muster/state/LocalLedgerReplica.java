@@ -16,6 +16,7 @@ import dev.muster.store.v1.Key;
 import dev.muster.store.v1.LedgerChange;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;
@@ -53,7 +54,7 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
 
   LocalLedgerReplica(
       Context context, LedgerServer server, CacheWriter cacheWriter, StateTimeouts timeouts) {
-    super(context, server, timeouts);
+    super(context, server, timeouts, SteadyClock.SYSTEM);
     ledger = server.ledger();
     membership = server;
     reportMaxAge = timeouts.commit();
@@ -85,7 +86,8 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
   @Override
   public boolean onBecameLeader() {
     catchUp();
-    boolean reportsKept = reportsCurrentAt.isAfter(Instant.now().minus(reportMaxAge));
+    view().useOwnClock();
+    boolean reportsKept = reportsCurrentAt.isAfter(SteadyClock.now().minus(reportMaxAge));
     if (!reportsKept) view().retainReports(Set.of(), Set.of());
     cacheWriter.dropReports();
     cacheWriter.addReports(
@@ -108,7 +110,7 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
 
   @Override
   public void onCaughtUp() {
-    reportsCurrentAt = Instant.now();
+    reportsCurrentAt = SteadyClock.now();
   }
 
   private void receiveLeaderReports(List<TaskStatus> tasks, List<NodeStatus> nodes) {
@@ -123,6 +125,7 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
 
   @Override
   public void report(List<TaskStatus> tasks, Optional<NodeStatus> node) {
+    followClock();
     List<TaskStatus> knownTasks = new ArrayList<>();
     List<NodeStatus> knownNodes = new ArrayList<>();
     for (TaskStatus task : tasks) {
@@ -171,6 +174,8 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
   }
 
   private void catchUp() {
+    if (!membership.status().isLeader()) view().useOthersClock();
+    followClock();
     notifyScheduled = false;
     long before = view().index();
     LedgerSubscription.Update update = subscription.take();

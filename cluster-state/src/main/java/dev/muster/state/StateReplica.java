@@ -5,6 +5,7 @@ import dev.muster.model.view.ViewChanges;
 import dev.muster.state.ledger.CommitRefusedException;
 import dev.muster.store.v1.Batch;
 import io.vertx.core.Future;
+import java.time.Instant;
 import java.util.function.Consumer;
 
 /**
@@ -13,6 +14,12 @@ import java.util.function.Consumer;
  */
 public interface StateReplica {
   ClusterView view();
+
+  /**
+   * The time at which to judge the view. If the host's clock has jumped, the view first {@linkplain
+   * ClusterView#followClock follows it}.
+   */
+  Instant now();
 
   /** Calls the listener after each change to the view. Run the returned action to stop watching. */
   Runnable watch(Consumer<ViewChanges> listener);

@@ -31,6 +31,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.state.commit.CommitQueue;
+import dev.muster.time.SteadyClock;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -167,7 +168,7 @@ record DeployHandler(
   private Future<PreparedDeploy> askNodes(DeployRequest request, List<String> warnings) {
     StackSpec spec = BindSourceRecorder.requireReplacedFiles(view, request.getSpec());
     var images =
-        awaitVolumes(request, Instant.now().plus(VOLUME_REPORT_TIMEOUT))
+        awaitVolumes(request, SteadyClock.now().plus(VOLUME_REPORT_TIMEOUT))
             .compose(
                 settled ->
                     agents.images().check(new ImagePinPlanner(view, request), context.cipher()));
@@ -183,7 +184,7 @@ record DeployHandler(
    */
   private Future<Void> awaitVolumes(DeployRequest request, Instant deadline) {
     if (VolumeValidator.passes(view, request.getStack(), request.getSpec())
-        || Instant.now().isAfter(deadline)) return Future.succeededFuture();
+        || SteadyClock.now().isAfter(deadline)) return Future.succeededFuture();
     return vertx.timer(POLL_INTERVAL.toMillis()).compose(fired -> awaitVolumes(request, deadline));
   }
 

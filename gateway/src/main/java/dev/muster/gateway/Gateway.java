@@ -48,7 +48,6 @@ import io.vertx.core.VerticleBase;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.InstantSource;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -113,7 +112,7 @@ public final class Gateway extends VerticleBase {
   }
 
   private Future<Integer> startServing(LedgerReplica replica) {
-    var commits = new CommitQueue(replica, InstantSource.system());
+    var commits = new CommitQueue(replica, replica::now);
     return serve(replica, commits)
         .map(ApiServer::port)
         // If the manager's record cannot be written, as on a full disk, the reconciler retries.

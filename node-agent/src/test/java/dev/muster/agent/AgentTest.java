@@ -23,6 +23,7 @@ import dev.muster.store.v1.StrayKind;
 import dev.muster.store.v1.TaskStatus;
 import io.vertx.core.Promise;
 import java.time.Duration;
+import java.time.Instant;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -111,6 +112,17 @@ class AgentTest extends AgentFixture {
     desire(DESIRED_STATE_STOP);
 
     assertThat(reaches(TASK_STATE_STOPPED, "").getLastLogsList()).containsExactly("still dumping");
+  }
+
+  @Test
+  void aCrashIsNotBlamedOnAnEngineThatStartedBeforeTheClockWentBack() {
+    runTask();
+    engine.upSince = Instant.now().plus(Duration.ofHours(1));
+
+    engine.exit("c1", 7);
+
+    Problem problem = reaches(TASK_STATE_RUNNING, "c2").getProblemReports(0).getProblem();
+    assertThat(problem.getExitCode()).isEqualTo(7);
   }
 
   @Test

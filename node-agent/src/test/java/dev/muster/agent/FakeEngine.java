@@ -69,7 +69,7 @@ final class FakeEngine implements ContainerEngine {
   private final Set<Promise<Void>> feeds = new HashSet<>();
   private Context context;
   private Consumer<String> events = task -> {};
-  private Instant upSince = Instant.now();
+  volatile Instant upSince = Instant.now();
   private Future<Void> logsGo = Future.succeededFuture();
   private boolean down;
   private int made;

@@ -89,7 +89,7 @@ class ColocationStoriesTest {
     cluster.pass(Duration.ofSeconds(15));
 
     assertThat(cluster.containers()).isEmpty();
-    assertThat(cluster.view.blockedTasks())
+    assertThat(cluster.view.tasksOn(""))
         .hasSize(2)
         .allMatch(task -> task.record().getReason().contains("its shop_vpn task is not there"));
   }

@@ -35,6 +35,7 @@ class JobStoriesTest {
       cluster.pass(Duration.ofSeconds(20));
       assertThat(cluster.containers()).hasSize(expected);
       assertThat(cluster.view.blockedTasks()).isEmpty();
+      assertThat(cluster.view.unfitServices()).isEmpty();
       cluster.containers().get(0).complete(cluster.now);
     }
 

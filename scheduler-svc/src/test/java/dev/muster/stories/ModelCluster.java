@@ -36,6 +36,7 @@ import dev.muster.reaper.plan.Reaper;
 import dev.muster.reaper.plan.ReaperConfig;
 import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.Subnet;
+import dev.muster.rules.TimeShift;
 import dev.muster.scheduler.plan.Scheduler;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NodeFacts;
@@ -215,6 +216,21 @@ final class ModelCluster {
     now = now.plus(TICK);
   }
 
+  /** Sets the manager's clock. The agents' go on steadily, and the gateway converts their times. */
+  void jumpClock(Duration jump) {
+    now = now.plus(jump);
+    view.followClock(view.clockJumps().plus(jump));
+    scheduler.followClock(jump);
+    reaper.followClock(jump);
+    for (ModelNode node : nodes) {
+      node.connectTime = node.connectTime.plus(jump);
+      for (ModelTask task : node.tasks.values()) {
+        TaskStatus converted = new TimeShift(jump).apply(task.status.build());
+        task.status.clear().mergeFrom(converted);
+      }
+    }
+  }
+
   void pass(Duration time) {
     for (Instant end = now.plus(time); now.isBefore(end); ) tick();
   }
@@ -230,11 +246,13 @@ final class ModelCluster {
   /** Waits as a client does, and runs the check after every tick. */
   Progress await(ChangeResponse change, Runnable check) {
     var waiter = new RolloutWaiter(view, change.getWait(), now);
-    Instant limit = now.plus(Duration.ofHours(1));
+    Instant limit = now.minus(view.clockJumps()).plus(Duration.ofHours(1));
     while (true) {
       Progress progress = waiter.poll(view, now);
       if (progress.getOutcome() != OUTCOME_UNSPECIFIED) return progress;
-      assertThat(now).as("the wait never ends: %s", progress).isBefore(limit);
+      assertThat(now.minus(view.clockJumps()))
+          .as("the wait never ends: %s", progress)
+          .isBefore(limit);
       tick();
       check.run();
     }

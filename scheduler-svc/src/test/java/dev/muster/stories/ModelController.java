@@ -7,9 +7,12 @@ import dev.muster.model.view.Reconciler;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.TaskRecord;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -18,6 +21,9 @@ import java.util.Set;
  * been woken.
  */
 final class ModelController<S> {
+  /** The subject of each decision so far. */
+  final List<S> decided = new ArrayList<>();
+
   private final Reconciler<S> reconciler;
   private final ModelLedger ledger;
   private final Set<S> queue = new LinkedHashSet<>();
@@ -54,6 +60,7 @@ final class ModelController<S> {
     if (queue.isEmpty()) return false;
     S subject = queue.iterator().next();
     queue.remove(subject);
+    decided.add(subject);
     var proposal = new Proposal(view, now);
     reconciler.decide(subject, proposal);
     if (proposal.isEmpty()) {
@@ -64,6 +71,12 @@ final class ModelController<S> {
       queue.add(subject);
     }
     return true;
+  }
+
+  /** Its alarms are timers, which a jump of the clock leaves alone. */
+  void followClock(Duration jump) {
+    view.followClock(view.clockJumps().plus(jump));
+    alarms.replaceAll((subject, time) -> time.plus(jump));
   }
 
   void loseWakeUps() {

@@ -10,6 +10,7 @@ import dev.muster.protocol.v1.TransferMessage;
 import dev.muster.protocol.v1.VolumeMessage;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ShippedImages;
+import dev.muster.time.PeriodicTimer;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -51,7 +52,7 @@ public final class TransferStream {
     this.vertx = vertx;
     this.in = in;
     this.out = out;
-    long timer = vertx.setPeriodic(STALL_TIMEOUT.toMillis(), id -> checkProgress());
+    long timer = PeriodicTimer.start(vertx, STALL_TIMEOUT, id -> checkProgress());
     closed().onComplete(done -> vertx.cancelTimer(timer));
   }
 

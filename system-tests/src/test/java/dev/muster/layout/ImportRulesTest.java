@@ -48,6 +48,19 @@ class ImportRulesTest {
   }
 
   @Test
+  void timeoutsAndBackOffDoNotReadTheHostsClock() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("dev.muster.gateway.leader..", "dev.muster.state")
+        .or()
+        .haveNameMatching(".*\\.(TaskRunner|ImagePull|RegistryPullLimiter|WaitStream)(\\$.*)?")
+        .should()
+        .callMethod(Instant.class, "now")
+        .because("it may jump: use SteadyClock, or the replica's time to judge its view")
+        .check(MUSTER);
+  }
+
+  @Test
   void onlyClusterStateKnowsWhereStateIsKept() {
     noClasses()
         .that()

@@ -66,6 +66,7 @@ final class FinalChecks {
 
   void run() {
 
+    sim.rotation.requireFinished();
     requireDone(SimUsers::hangUp);
     requireMovesToEnd();
     // The last sweep. From here on, wake-ups alone must do.
@@ -107,6 +108,7 @@ final class FinalChecks {
           service.getOutcome() == OUTCOME_FAILED
               || service.getOutcome() == OUTCOME_CANARY
               || end.getProblemsCount() > 0
+              || !truth.unfitServices().isEmpty()
               || truth.blockedTasks().stream()
                   .anyMatch(task -> task.record().getHeldBy() != CAUSE_UNSPECIFIED);
       THE_CLUSTER_CONVERGES.require(

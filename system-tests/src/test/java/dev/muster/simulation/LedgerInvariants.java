@@ -59,6 +59,7 @@ final class LedgerInvariants {
 
   void after(ViewChanges touched) {
     if (touched.records().stream().allMatch(RecordKind.TASK::matches)) return;
+    if (!touched.names(RecordKind.CONTENT).isEmpty()) sim.rotation.requireContentsReadable();
     Set<String> ports = new HashSet<>();
     for (ServiceView service : truth.services()) {
       if (!service.removed()) requireWhatItUses(service, ports);

@@ -210,10 +210,14 @@ final class SimAgent {
     report.run();
   }
 
-  private void connect() {
+  boolean uses(SimConnection link) {
+    return session != null && session.link == link;
+  }
+
+  void connect() {
     if (session != null) session.link.cut();
     SimGateway gateway = sim.gateway();
-    if (host.cut.on() || !gateway.listens()) return;
+    if (host.cut.on() || !gateway.listens() || !host.credentials.shakesHands(gateway)) return;
     sim.trace.note(host.id, "connects to", gateway.name);
     unanswered = 0;
     var opened = new SimAgentSession(sim, this, gateway);

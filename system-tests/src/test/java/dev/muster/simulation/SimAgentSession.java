@@ -22,6 +22,7 @@ import java.util.Optional;
 final class SimAgentSession {
   final String nodeId;
   final SimConnection link;
+  final Optional<SimRenewal> renewal;
   private final Simulation sim;
   private final SimAgent agent;
   private final SimGateway gateway;
@@ -38,6 +39,10 @@ final class SimAgentSession {
     nodeId = agent.host.id;
     view = gateway.view;
     link = new SimConnection(sim, agent.host, agent.life, gateway);
+    renewal =
+        sim.rotation.enabled
+            ? Optional.of(new SimRenewal(sim, agent, gateway, link))
+            : Optional.empty();
     connectTime = ProtoTimes.timestamp(sim.time.now());
   }
 

@@ -10,6 +10,7 @@ import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.Batch;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import java.time.Instant;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -61,6 +62,11 @@ final class SimCommitQueue implements dev.muster.state.StateReplica {
   @Override
   public ClusterView view() {
     return replica.view;
+  }
+
+  @Override
+  public Instant now() {
+    return sim.time.now();
   }
 
   @Override

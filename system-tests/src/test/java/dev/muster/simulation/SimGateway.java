@@ -72,6 +72,8 @@ final class SimGateway {
     Notifier notifier = sim.webhook.notifierOf(this, () -> leading);
     life.every(Notifier.INTERVAL.toMillis(), notifier::tick);
     life.every(TIMING.tick().toMillis(), new SimVolumeMover(sim, this)::look);
+    if (sim.rotation.enabled)
+      life.every(TIMING.tick().toMillis(), new SimKeyringReconciler(sim, this)::look);
   }
 
   /** Whether it would accept a connection. */
@@ -106,14 +108,24 @@ final class SimGateway {
     }
     liveness.heard(id);
     commits.apply(
-        proposal -> NodeContactChanges.markConnected(proposal, id, id, false),
+        proposal -> {
+          NodeContactChanges.markConnected(proposal, id, id, false);
+          session.renewal.ifPresent(renewal -> renewal.recordConnection(proposal));
+        },
         () -> {
           SimAgentSession old = sessions.put(id, session);
           if (old != null) old.link.cut();
           if (leading) session.admit();
           else session.link.cut();
+          cutRetiredSessions();
         },
         session.link::cut);
+  }
+
+  void cutRetiredSessions() {
+    for (SimAgentSession session : sessions.values()) {
+      if (session.renewal.filter(SimRenewal::isRetired).isPresent()) session.link.cut();
+    }
   }
 
   /** Gives Hazelcast what it has lost. */
@@ -166,7 +178,9 @@ final class SimGateway {
     if (!leading) return;
     // Heartbeats are too many to send one by one.
     for (SimAgentSession session : sessions.values()) {
-      if (session.link.beats()) liveness.heard(session.nodeId);
+      if (!session.link.beats()) continue;
+      liveness.heard(session.nodeId);
+      session.renewal.ifPresent(SimRenewal::onHeartbeat);
     }
     for (SimHost host : sim.hosts) {
       if (!host.cut.on()) liveness.hostAnswered(host.id);

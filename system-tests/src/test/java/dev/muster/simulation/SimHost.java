@@ -14,6 +14,7 @@ final class SimHost {
   final String id;
   NodeFacts facts;
   final SimEngine engine;
+  final SimNodeCredentials credentials;
   final Outage cut = new Outage();
   JournalRecord disk = JournalRecord.getDefaultInstance();
   SimAgent agent;
@@ -41,6 +42,7 @@ final class SimHost {
             .setCapacity(Resources.newBuilder().setNanoCpus(4_000_000_000L).setMemoryBytes(MEMORY))
             .build();
     engine = new SimEngine(sim, this);
+    credentials = new SimNodeCredentials(sim, this);
   }
 
   /** A user has removed its node, and so has taken on whatever it still runs. */

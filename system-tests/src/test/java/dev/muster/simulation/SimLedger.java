@@ -21,6 +21,7 @@ final class SimLedger {
   final ClusterView truth = new ClusterView();
 
   final Outage outage = new Outage();
+  final ReleaseInvariants releases;
   private final Simulation sim;
   private final OpenLedger ledger = new OpenLedger();
   private final LedgerInvariants promises;
@@ -29,6 +30,7 @@ final class SimLedger {
   SimLedger(Simulation sim) {
     this.sim = sim;
     promises = new LedgerInvariants(sim, truth);
+    releases = new ReleaseInvariants(sim, truth);
   }
 
   boolean reached() {
@@ -69,6 +71,7 @@ final class SimLedger {
     promises.before(author, batch);
     truth.apply(log.size(), batch.getWritesList());
     promises.after(truth.takeChanges());
+    releases.after(batch);
     sim.replicas().forEach(SimReplica::recordsChanged);
     return outcome;
   }

@@ -3,6 +3,7 @@ package dev.muster.simulation;
 import dev.muster.reaper.plan.Reaper;
 import dev.muster.reaper.plan.ReaperConfig;
 import dev.muster.scheduler.plan.Scheduler;
+import dev.muster.trust.Keyring;
 import java.time.Duration;
 
 /**
@@ -14,6 +15,7 @@ final class SimManager {
 
   final String name;
   final Outage cut = new Outage();
+  Keyring keyring = Keyring.of(SimAuthorities.get(0));
   SimGateway gateway;
   SimController<String> scheduler;
   SimController<Reaper.Subject> reaper;

@@ -42,6 +42,9 @@ final class SimTrace {
     // A sealed content has a nonce that the seed does not decide.
     if (detail instanceof Write write && RecordKind.CONTENT.matches(write.getKey()))
       return text(write.getKey());
+    // Nor does it decide the authorities' fingerprints.
+    if (detail instanceof Write write && RecordKind.AUTHORITY.matches(write.getKey()))
+      return write.getEntry().getAuthority().getStage().toString();
     return detail instanceof MessageOrBuilder message
         ? TextFormat.printer().emittingSingleLine(true).printToString(message)
         : detail.toString();

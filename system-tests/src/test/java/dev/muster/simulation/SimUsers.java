@@ -42,15 +42,7 @@ import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
-import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.Keyring;
-import dev.muster.trust.TlsCredentials;
-import java.security.GeneralSecurityException;
-import java.security.KeyFactory;
-import java.security.PrivateKey;
-import java.security.cert.X509Certificate;
-import java.security.spec.EdECPrivateKeySpec;
-import java.security.spec.NamedParameterSpec;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -64,8 +56,6 @@ import java.util.function.Function;
 /** Simulated users, who send random commands to the gateway and wait for the results of some. */
 final class SimUsers {
   private static final BatchAuthor USER = new BatchAuthor("user", true);
-  private static final Keyring KEYS = fixedKeys();
-  private static final SecretCipher VAULT = new SecretCipher(() -> KEYS);
 
   /** The slots for which a user has given up the promises about data. */
   final Set<String> abandoned = new HashSet<>();
@@ -76,6 +66,8 @@ final class SimUsers {
   private final SimRandom dice;
   private final StackGenerator files;
   private final List<String> stacks;
+  // That of the gateway which is deciding on a command.
+  private Keyring keyring = Keyring.of(SimAuthorities.get(0));
 
   SimUsers(Simulation sim) {
     this.sim = sim;
@@ -83,7 +75,10 @@ final class SimUsers {
     files = new StackGenerator(dice);
     provisions =
         new ChangeContext(
-            dice.random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, VAULT);
+            dice.random,
+            Subnet.parse(SubnetAllocator.DEFAULT_POOL),
+            /* mtu= */ 0,
+            new SecretCipher(() -> keyring));
     stacks = StackGenerator.STACKS.subList(0, dice.any(1, 1, 2));
   }
 
@@ -138,7 +133,12 @@ final class SimUsers {
       Function<Proposal, ChangeResponse> command,
       Consumer<ChangeResponse> done,
       Runnable failed) {
-    gateway.life.after(dice.delay(), () -> gateway.commits.make(USER, command, done, failed));
+    Function<Proposal, ChangeResponse> withKeys =
+        proposal -> {
+          keyring = gateway.manager.keyring;
+          return command.apply(proposal);
+        };
+    gateway.life.after(dice.delay(), () -> gateway.commits.make(USER, withKeys, done, failed));
   }
 
   Function<Proposal, ChangeResponse> deploy(DeployRequest request) {
@@ -181,7 +181,12 @@ final class SimUsers {
         send(
             "returns to a deploy",
             service.stack() + " " + deploy,
-            proposal -> new StackRollback(proposal, service.stack()).returnTo(deploy, provisions));
+            proposal -> {
+              var response =
+                  new StackRollback(proposal, service.stack()).returnTo(deploy, provisions);
+              sim.quorum.releases.requireReturned(proposal, service.stack(), deploy);
+              return response;
+            });
       }
       case 11 -> runCommand(name);
       default ->
@@ -268,7 +273,7 @@ final class SimUsers {
     send(what, detail, proposal -> change.apply(new ServiceChanges(proposal)));
   }
 
-  private void send(String what, Object detail, Function<Proposal, ChangeResponse> command) {
+  void send(String what, Object detail, Function<Proposal, ChangeResponse> command) {
     SimGateway gateway = sim.gateway();
     if (!gateway.listens()) return;
     sim.trace.note(USER.name(), what, detail);
@@ -289,20 +294,5 @@ final class SimUsers {
     new DeployPlanner(second, request, provisions).decide(Map.of());
     THE_SAME_INPUT_CHANGES_NOTHING.require(
         second.isEmpty(), "a second deploy writes %s", second.toBatch());
-  }
-
-  /** Contents are named by the key, so a random one would make two runs of a seed differ. */
-  private static Keyring fixedKeys() {
-    X509Certificate any = CertificateAuthority.create("simulation").certificate();
-    return Keyring.of(new CertificateAuthority(new TlsCredentials(any, any, fixedKey())));
-  }
-
-  private static PrivateKey fixedKey() {
-    try {
-      return KeyFactory.getInstance("Ed25519")
-          .generatePrivate(new EdECPrivateKeySpec(NamedParameterSpec.ED25519, new byte[32]));
-    } catch (GeneralSecurityException e) {
-      throw new IllegalStateException(e);
-    }
   }
 }

@@ -20,6 +20,7 @@ final class Simulation {
   private static final int COMMANDS = 8;
   private static final int FAULTS = 10;
   private static final int DATA_MOVES = 4;
+  private static final int ROTATIONS = 2;
   private static final int STORM_MILLIS = 80_000;
   private static final Duration LATE_MESSAGES = Duration.ofSeconds(25);
 
@@ -34,6 +35,7 @@ final class Simulation {
   final List<SimHost> hosts = new ArrayList<>();
   final SimUsers users;
   final SimWebhook webhook;
+  final SimRotation rotation;
 
   /** When each scheduler and reaper last gave one. */
   final Map<String, Long> signsOfLife = new HashMap<>();
@@ -44,6 +46,7 @@ final class Simulation {
     users = new SimUsers(this);
     // Waiting for alerts to end makes a run longer, so only some have a webhook.
     webhook = new SimWebhook(this, /* added= */ seed % 4 == 3);
+    rotation = new SimRotation(this, /* enabled= */ seed % 4 == 1);
   }
 
   /** Throws {@link InvariantViolation}, or whatever a decision has thrown. */
@@ -55,6 +58,8 @@ final class Simulation {
     for (int i = 1; i < COMMANDS; i++)
       time.after(dice.between(0, STORM_MILLIS), users::sendAnything);
     for (int i = 0; i < DATA_MOVES; i++) time.after(dice.between(0, STORM_MILLIS), users::moveData);
+    for (int i = 0; rotation.enabled && i < ROTATIONS; i++)
+      time.after(dice.between(0, STORM_MILLIS), rotation::rotate);
     for (int i = 0; i < FAULTS; i++) time.after(dice.between(0, STORM_MILLIS), faults::strike);
     time.pass(Duration.ofMillis(STORM_MILLIS + dice.between(0, 20_000)));
     dice.setRough(false);
@@ -95,6 +100,7 @@ final class Simulation {
     for (int left = dice.any(1, 2, 2, 3, 3, 4); left > 0; left--)
       hosts.add(new SimHost(this, hosts.size() + 1));
     managers.forEach(SimManager::start);
+    rotation.addManagers();
     election.start();
     hosts.forEach(SimHost::startAgent);
     time.pass(Duration.ofSeconds(4));

@@ -11,6 +11,7 @@ import dev.muster.cli.ExitCode;
 import dev.muster.rest.ApiRoute;
 import dev.muster.streams.BulkConnections;
 import dev.muster.streams.OnDemandStreamReader;
+import dev.muster.time.PeriodicTimer;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.AsyncResult;
@@ -99,7 +100,7 @@ public final class StreamingRpcClient<Q, A> implements AutoCloseable {
                 List.copyOf(pendingWrites).forEach(write -> write.tryFail("the call has ended")));
     in.compose(OnDemandStreamReader::ended).onComplete(done -> over.tryComplete());
     context.runOnContext(
-        ignored -> vertx.setPeriodic(PING_INTERVAL.toMillis(), id -> ping(out.connection())));
+        ignored -> PeriodicTimer.start(vertx, PING_INTERVAL, id -> ping(out.connection())));
   }
 
   /** Blocks until the request is written. False if the call has ended; receiving then says why. */

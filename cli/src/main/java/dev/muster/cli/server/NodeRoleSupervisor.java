@@ -16,6 +16,7 @@ import dev.muster.protocol.v1.NodeRole;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.work.PeriodicWorker;
 import dev.muster.store.v1.ManagerRecord;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Future;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -124,9 +125,9 @@ final class NodeRoleSupervisor {
   }
 
   private void awaitRole() throws InterruptedException {
-    Instant deadline = Instant.now().plus(PROMOTION_TIMEOUT);
+    Instant deadline = SteadyClock.now().plus(PROMOTION_TIMEOUT);
     while (!hasReachedRole()) {
-      if (Instant.now().isAfter(deadline) || !promotionError.isEmpty()) {
+      if (SteadyClock.now().isAfter(deadline) || !promotionError.isEmpty()) {
         // Keep running: the node's tasks need their agent, even if the promotion fails.
         LOG.error(
             "This node is to be a manager, and is none yet: {}",

@@ -14,6 +14,7 @@ import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.store.v1.SwarmContainer;
 import dev.muster.store.v1.SwarmService;
 import dev.muster.store.v1.SwarmTask;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.json.JsonObject;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -65,7 +66,7 @@ record SecretReader(DockerApiClient docker) {
     for (JsonObject service : docker.get("/services" + labelled).objects())
       docker.delete("/services/" + service.getString("ID"));
     // Swarm removes the container a moment later, and until then the image cannot go.
-    Instant deadline = Instant.now().plus(TIMEOUT);
+    Instant deadline = SteadyClock.now().plus(TIMEOUT);
     while (!docker.get("/containers/json" + labelled + "&all=1").objects().isEmpty())
       pause(deadline, "Swarm has not removed the task that read its secrets");
     for (JsonObject image : docker.get("/images/json" + labelled).objects())
@@ -119,7 +120,7 @@ record SecretReader(DockerApiClient docker) {
   }
 
   private String awaitContainer(String serviceId) {
-    Instant deadline = Instant.now().plus(TIMEOUT);
+    Instant deadline = SteadyClock.now().plus(TIMEOUT);
     while (true) {
       JsonObject status =
           docker.get("/tasks" + DockerApiClient.filter("service", serviceId)).objects().stream()
@@ -148,7 +149,7 @@ record SecretReader(DockerApiClient docker) {
         "/exec/"
             + docker.post("/containers/" + container + "/exec", command).object().getString("Id");
     ByteString frames = docker.post(exec + "/start", new JsonObject()).orThrow();
-    Instant deadline = Instant.now().plus(TIMEOUT);
+    Instant deadline = SteadyClock.now().plus(TIMEOUT);
     JsonObject result = docker.get(exec + "/json").object();
     while (result.getBoolean("Running", false)) {
       pause(deadline, "cannot read the " + secret + ": its reader does not end");
@@ -174,7 +175,7 @@ record SecretReader(DockerApiClient docker) {
   }
 
   private static void pause(Instant deadline, String error) {
-    if (Instant.now().isAfter(deadline)) throw failure(error);
+    if (SteadyClock.now().isAfter(deadline)) throw failure(error);
     Uninterruptibles.sleepUninterruptibly(POLL_INTERVAL);
   }
 }

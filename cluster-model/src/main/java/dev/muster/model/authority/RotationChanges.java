@@ -62,6 +62,12 @@ public final class RotationChanges {
     put(next);
   }
 
+  /** Records that a node has connected, under the newest authority or an older one. */
+  public void recordConnection(String id, boolean renewed) {
+    if (renewed) recordRenewedNode(id);
+    else recordUnrenewedNode(id);
+  }
+
   /** Records that a node has connected with a certificate from the newest authority. */
   public void recordRenewedNode(String id) {
     if (record.getTarget().isEmpty()) return;

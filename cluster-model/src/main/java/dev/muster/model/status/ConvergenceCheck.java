@@ -179,7 +179,7 @@ final class ConvergenceCheck {
   private boolean exemptFromWait(TaskView task, Instant since) {
     // Runs come and go by themselves, and only a drain answers for their end.
     if (task.isRun() && !view.hasNode(task.nodeId(), NodeView::drained)) return true;
-    boolean earlier = ProtoTimes.instant(task.record().getDesiredTime()).isBefore(since);
+    boolean earlier = task.wasOrderedBefore(since);
     boolean notAwaited = task.record().getStoppedUnreachable();
     if (cleanup.onUnreachableNode(task)) return earlier || notAwaited;
     return notAwaited

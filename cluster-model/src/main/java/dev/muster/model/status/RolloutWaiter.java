@@ -84,6 +84,7 @@ public final class RolloutWaiter {
   private final Map<Goal, Instant> failingSince = new HashMap<>();
   // The most bytes pulled at each milestone. Reaching a milestone again is not progress.
   private final Map<Milestone, Long> milestones = new HashMap<>();
+  private Duration clockJumps;
   private Instant lastProgress;
 
   /** Throws an {@link ApiException} if there is nothing to wait for. */
@@ -97,6 +98,7 @@ public final class RolloutWaiter {
     defaultTimeout = !request.hasTimeout();
     if (timeout.isNegative() || timeout.isZero())
       throw ApiException.invalid("the timeout must be longer than zero");
+    clockJumps = view.clockJumps();
     lastProgress = now;
   }
 
@@ -171,7 +173,16 @@ public final class RolloutWaiter {
     return Duration.between(lastProgress, now).compareTo(timeout) >= 0;
   }
 
+  /** Moves the wait's own times along with the host's clock, as the view has done with its. */
+  private void followClock(ClusterView view) {
+    Duration jump = view.clockJumps().minus(clockJumps);
+    clockJumps = view.clockJumps();
+    lastProgress = lastProgress.plus(jump);
+    failingSince.replaceAll((goal, since) -> since.plus(jump));
+  }
+
   private List<Evaluation> evaluate(ClusterView view, Instant now) {
+    followClock(view);
     goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
     List<Evaluation> evaluations = goals.stream().map(goal -> evaluate(view, goal, now)).toList();
     // These have time limits of their own, which may be longer than the default timeout.

@@ -2,6 +2,7 @@ package dev.muster.model.view;
 
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.TimeShift;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.Key;
 import dev.muster.store.v1.NetworkRecord;
@@ -11,6 +12,7 @@ import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.Write;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -41,6 +43,8 @@ public final class ClusterView {
   private final GroupedByOwner<NetworkRecord> networksByNode = new GroupedByOwner<>();
   private final DerivedCaches caches = new DerivedCaches(this);
   private long index;
+  private Duration clockJumps = Duration.ZERO;
+  private long ownTimesAfter;
   private ViewChanges changes = ViewChanges.empty();
 
   /** The ledger index of the last change applied. */
@@ -125,9 +129,27 @@ public final class ClusterView {
     return tasks.onNode(nodeId);
   }
 
-  /** The tasks that the scheduler has blocked with a cause, or until another task stops. */
+  /**
+   * The tasks that the scheduler has blocked with a cause, or until another task stops. Those that
+   * no node fits are left out, since there may be very many.
+   */
   public List<TaskView> blockedTasks() {
-    return tasks.blocked();
+    return blockedServices().stream().flatMap(name -> blockedTasksOf(name).stream()).toList();
+  }
+
+  /** The service's part of {@link #blockedTasks}. */
+  public List<TaskView> blockedTasksOf(String service) {
+    return tasks.blockedOf(service);
+  }
+
+  /** The services that have {@link #blockedTasks}. */
+  public Set<String> blockedServices() {
+    return tasks.blockedServices();
+  }
+
+  /** The services with a task that no node fits. */
+  public Set<String> unfitServices() {
+    return tasks.unfitServices();
   }
 
   /** The services that have tasks, whether or not they still have a record. */
@@ -289,6 +311,13 @@ public final class ClusterView {
     changes.nodes().add(status.getNodeId());
     if (known == null || known.hasEngineProblem() != status.hasEngineProblem())
       changes.eligibilityChanged().add(status.getNodeId());
+    if (known == null || !inventory(known).equals(inventory(status)))
+      changes.inventoryChanged().add(status.getNodeId());
+  }
+
+  private static List<Object> inventory(NodeStatus status) {
+    return List.of(
+        status.getVolumesList(), status.getVolumeDriversMap(), status.getForeignNetworksList());
   }
 
   /** Drops the reports of all tasks and nodes except the given ones. */
@@ -296,6 +325,44 @@ public final class ClusterView {
     tasks.retainReports(taskIds);
     nodes.retainReports(nodeIds);
     caches.onReportsDropped();
+  }
+
+  /** How far the host's clock has jumped in all, as far as this view has followed it. */
+  public Duration clockJumps() {
+    return clockJumps;
+  }
+
+  /** From now on, this host's clock gives the times in new records and in reports. */
+  public void useOwnClock() {
+    ownTimesAfter = Math.min(ownTimesAfter, index);
+  }
+
+  /** Another process gives the times, so a jump of this host's clock says nothing about them. */
+  public void useOthersClock() {
+    ownTimesAfter = Long.MAX_VALUE;
+  }
+
+  /**
+   * Moves the reports' times and the {@link PeriodTimes} that this host's clock gave along with it,
+   * so that each period keeps the time that it has left. The ledger learns of it only if a record
+   * is rewritten.
+   */
+  public void followClock(Duration jumps) {
+    if (jumps.equals(clockJumps)) return;
+    var shift = new TimeShift(jumps.minus(clockJumps));
+    clockJumps = jumps;
+    if (ownTimesAfter == Long.MAX_VALUE) return;
+    runUntracked(
+        () -> {
+          tasks.shiftReports(shift);
+          nodes.reports().forEach(report -> nodes.observe(PeriodTimes.shift(report, shift)));
+          for (RecordKind<?> kind : PeriodTimes.KINDS) {
+            for (VersionedRecord stored : List.copyOf(table(kind.number()).stored()))
+              replace(
+                  stored.key(),
+                  stored.version() > ownTimesAfter ? PeriodTimes.shift(stored, shift) : stored);
+          }
+        });
   }
 
   /** What has changed since the last call. */
@@ -319,7 +386,7 @@ public final class ClusterView {
     String name = key.getName();
     VersionedRecord old = table(key.getKind()).replace(name, stored);
     caches.onRecordReplaced(old, stored);
-    changes.records().add(key);
+    if (!onlyCountsNetworks(old, stored)) changes.records().add(key);
     if (RecordKind.TASK.matches(key)) {
       if (old != null) markChanged(old.entry().getTask());
       if (stored == null) {
@@ -343,6 +410,16 @@ public final class ClusterView {
       if (stored == null) nodes.remove(name);
       else nodes.put(stored.entry().getNode());
     }
+  }
+
+  /** A change to the cluster's record wakes every service, which a new network must not. */
+  private static boolean onlyCountsNetworks(
+      @Nullable VersionedRecord old, @Nullable VersionedRecord stored) {
+    if (old == null || stored == null || !stored.entry().hasCluster()) return false;
+    ClusterRecord before = old.entry().getCluster();
+    ClusterRecord after = stored.entry().getCluster();
+    return before.getLastVni() != after.getLastVni()
+        && before.toBuilder().setLastVni(after.getLastVni()).build().equals(after);
   }
 
   private void reindexNetwork(String name, NetworkRecord old, NetworkRecord network) {

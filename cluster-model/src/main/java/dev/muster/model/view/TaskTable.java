@@ -1,6 +1,7 @@
 package dev.muster.model.view;
 
 import dev.muster.api.v1.Cause;
+import dev.muster.rules.TimeShift;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import java.util.HashMap;
@@ -8,14 +9,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 
 /** A view's tasks and their reports, indexed by id, by service and by node. */
 final class TaskTable {
   private final Map<String, TaskView> byId = new HashMap<>();
   private final GroupedByOwner<TaskView> byService = new GroupedByOwner<>();
   private final GroupedByOwner<TaskView> byNode = new GroupedByOwner<>();
-  private final Map<String, TaskView> blocked = new TreeMap<>();
+  private final GroupedByOwner<TaskView> blockedByService = new GroupedByOwner<>();
+  private final GroupedByOwner<TaskView> unfitByService = new GroupedByOwner<>();
   // Includes reports that arrived before their task's record.
   private final Map<String, TaskStatus> reports = new HashMap<>();
 
@@ -31,8 +32,16 @@ final class TaskTable {
     return List.copyOf(byNode.of(nodeId).values());
   }
 
-  List<TaskView> blocked() {
-    return List.copyOf(blocked.values());
+  List<TaskView> blockedOf(String service) {
+    return List.copyOf(blockedByService.of(service).values());
+  }
+
+  Set<String> blockedServices() {
+    return blockedByService.owners();
+  }
+
+  Set<String> unfitServices() {
+    return unfitByService.owners();
   }
 
   Set<String> services() {
@@ -62,6 +71,11 @@ final class TaskTable {
     return true;
   }
 
+  /** A task shows its shifted report once its record is put again. */
+  void shiftReports(TimeShift shift) {
+    reports.replaceAll((id, report) -> shift.apply(report));
+  }
+
   void retainReports(Set<String> ids) {
     if (reports.keySet().retainAll(ids))
       List.copyOf(byId.values()).forEach(task -> addToIndexes(task.record()));
@@ -73,8 +87,10 @@ final class TaskTable {
     byId.put(id, task);
     byService.put(record.getService(), id, task);
     byNode.put(record.getNodeId(), id, task);
-    if (record.getHeldBy() != Cause.CAUSE_UNSPECIFIED || !record.getAwaitedTask().isEmpty())
-      blocked.put(id, task);
+    if (record.getHeldBy() == Cause.CAUSE_NO_NODE)
+      unfitByService.put(record.getService(), id, task);
+    else if (record.getHeldBy() != Cause.CAUSE_UNSPECIFIED || !record.getAwaitedTask().isEmpty())
+      blockedByService.put(record.getService(), id, task);
   }
 
   private void removeFromIndexes(String id) {
@@ -82,6 +98,7 @@ final class TaskTable {
     if (task == null) return;
     byService.remove(task.service(), id);
     byNode.remove(task.nodeId(), id);
-    blocked.remove(id);
+    blockedByService.remove(task.service(), id);
+    unfitByService.remove(task.service(), id);
   }
 }

@@ -186,8 +186,19 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
         .findFirst();
   }
 
+  /** Whether it got its desired state before a change, whose time no jump of the clock moves. */
+  public boolean wasOrderedBefore(Instant changeTime) {
+    return ProtoTimes.instant(record.getDesiredTime())
+        .minus(ProtoTimes.duration(record.getDesiredTimeShift()))
+        .isBefore(changeTime);
+  }
+
   /** The task's record with a new desired state, and the reason for it. */
   public TaskRecord.Builder withDesired(DesiredState desired, String reason, Timestamp time) {
-    return record.toBuilder().setDesired(desired).setReason(reason).setDesiredTime(time);
+    return record.toBuilder()
+        .setDesired(desired)
+        .setReason(reason)
+        .setDesiredTime(time)
+        .clearDesiredTimeShift();
   }
 }

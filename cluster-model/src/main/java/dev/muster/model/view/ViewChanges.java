@@ -12,12 +12,21 @@ import java.util.Set;
  * @param services the services whose records, tasks or task statuses changed
  * @param nodes the nodes whose record, status or task records changed
  * @param eligibilityChanged the nodes whose eligibility for tasks may have changed
+ * @param inventoryChanged the nodes whose volumes or foreign networks changed
  */
 public record ViewChanges(
-    Set<Key> records, Set<String> services, Set<String> nodes, Set<String> eligibilityChanged) {
+    Set<Key> records,
+    Set<String> services,
+    Set<String> nodes,
+    Set<String> eligibilityChanged,
+    Set<String> inventoryChanged) {
   static ViewChanges empty() {
     return new ViewChanges(
-        new LinkedHashSet<>(), new LinkedHashSet<>(), new LinkedHashSet<>(), new LinkedHashSet<>());
+        new LinkedHashSet<>(),
+        new LinkedHashSet<>(),
+        new LinkedHashSet<>(),
+        new LinkedHashSet<>(),
+        new LinkedHashSet<>());
   }
 
   public boolean isEmpty() {

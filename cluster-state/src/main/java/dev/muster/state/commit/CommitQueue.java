@@ -90,6 +90,10 @@ public final class CommitQueue {
     }
   }
 
+  private Instant steady(Instant hostTime) {
+    return hostTime.minus(replica.view().clockJumps());
+  }
+
   private static ApiException overloaded(String cause) {
     return new ApiException(
         ErrorCode.UNAVAILABLE, "nothing was changed, because " + cause + "; try again in a moment");
@@ -110,7 +114,7 @@ public final class CommitQueue {
   private final class Change<T> {
     private final String actor;
     private final Function<Proposal, T> decision;
-    private final Instant deadline = clock.instant().plus(DEADLINE);
+    private final Instant deadline = steady(clock.instant()).plus(DEADLINE);
     private final Promise<T> outcome = Promise.promise();
     private int attempts;
 
@@ -121,7 +125,7 @@ public final class CommitQueue {
 
     void attempt() {
       Instant now = clock.instant();
-      if (now.isAfter(deadline)) {
+      if (steady(now).isAfter(deadline)) {
         finish(
             Future.failedFuture(
                 overloaded("it waited behind others for " + ProtoTimes.describe(DEADLINE))));

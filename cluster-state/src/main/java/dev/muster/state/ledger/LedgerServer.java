@@ -10,6 +10,7 @@ import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.LedgerSnapshot;
+import dev.muster.time.PauseDetector;
 import dev.muster.trust.CredentialSource;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -19,6 +20,7 @@ import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -53,6 +55,9 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
   private final PeriodicWorker supervisor =
       new PeriodicWorker(
           "muster-ledger", "keeping the ledger open", POLL_INTERVAL, due -> supervise());
+
+  private final PauseDetector pauses =
+      new PauseDetector(InstantSource.system(), RatisConfig.LEADER_LEASE);
 
   // Every authority that Ratis may have accepted a connection under since it was opened.
   private final Set<X509Certificate> trustedSinceOpen = ConcurrentHashMap.newKeySet();
@@ -155,7 +160,14 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
   public CompletableFuture<Long> readIndex(boolean askFollowers) {
     if (status.isLeader() && voters.size() == 1)
       return CompletableFuture.completedFuture(ledger.index());
-    return whileOpen(open -> open.readBarrier(askFollowers).thenApply(applied -> ledger.index()));
+    // Answers that arrived during a pause look recent, though another member may lead by now.
+    boolean doubtful = !askFollowers && !pauses.hasRunSteadilyFor(RatisConfig.MAX_ELECTION_TIMEOUT);
+    return whileOpen(
+        open ->
+            (doubtful ? open.confirmLead() : CompletableFuture.completedFuture(true))
+                .thenCompose(
+                    confirmed ->
+                        open.readBarrier(askFollowers).thenApply(applied -> ledger.index())));
   }
 
   @Override
@@ -250,6 +262,7 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
   }
 
   private void supervise() throws InterruptedException {
+    pauses.recordRun();
     RatisMember open = ratis;
     if (open == null) {
       Thread.sleep(REOPEN_DELAY.toMillis());

@@ -53,6 +53,8 @@ final class RatisConfig {
    */
   static final Duration LEADER_LEASE = MAX_ELECTION_TIMEOUT.multipliedBy(2).dividedBy(5);
 
+  private static final TimeDuration NEVER = TimeDuration.valueOf(36_500, TimeUnit.DAYS);
+
   // Kept in a field, because a logger that is garbage-collected loses its level.
   private static final Logger GRPC_LOG = Logger.getLogger("org.apache.ratis.thirdparty");
 
@@ -117,6 +119,16 @@ final class RatisConfig {
     return properties;
   }
 
+  /**
+   * Lets a leader that has lost its quorum stand again soon, since it may be the only member whose
+   * log can win. Ratis has one setting for that wait, which a group's member reads, and for the
+   * pause that ends a lead, which the server reads earlier. Call this between the two.
+   */
+  static void allowReelection(RaftProperties properties) {
+    RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(
+        properties, millis(MAX_ELECTION_TIMEOUT.plusSeconds(1).toMillis()));
+  }
+
   private static void tuneReplication(RaftProperties properties) {
     RaftServerConfigKeys.Read.setOption(properties, RaftServerConfigKeys.Read.Option.LINEARIZABLE);
     // The default backs off for seconds, which delays a member that has come back.
@@ -132,11 +144,10 @@ final class RatisConfig {
     // An only member has nobody to wait for. In a group, this also limits how long votes may take.
     Rpc.setFirstElectionTimeoutMin(properties, millis(soleVoter ? 10 : maxTimeout / 2));
     Rpc.setFirstElectionTimeoutMax(properties, millis(soleVoter ? 20 : maxTimeout));
-    // A leader that has stepped down may be the only member whose log can win the next election.
-    RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(
-        properties, millis(maxTimeout + 1000));
+    // A pause alone does not end a lead. In a group, a lost quorum or a later term does.
+    RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(properties, NEVER);
     // Ratis would shut down for good after a long pause, such as a suspended laptop's.
-    RaftServerConfigKeys.setCloseThreshold(properties, TimeDuration.valueOf(36_500, TimeUnit.DAYS));
+    RaftServerConfigKeys.setCloseThreshold(properties, NEVER);
   }
 
   private static void tuneLog(RaftProperties properties, CompactionPolicy compaction) {

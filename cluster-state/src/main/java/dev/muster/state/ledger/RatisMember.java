@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
+import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.proto.RaftProtos.RoleInfoProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.Message;
@@ -49,6 +50,7 @@ final class RatisMember implements AutoCloseable {
 
   private final ClientId client = ClientId.randomId();
   private final AtomicLong calls = new AtomicLong();
+  private CompletableFuture<Boolean> confirmation = CompletableFuture.completedFuture(true);
   private final RaftGroupId group;
   private final LedgerStateMachine machine;
   private final RaftServer server;
@@ -74,14 +76,20 @@ final class RatisMember implements AutoCloseable {
     ExitUtils.disableSystemExit();
     // Only a founder names the voters. Other members get them from their log or from the leader.
     List<RaftPeer> founders = folder.isFounding() ? List.of(self.peer()) : List.of();
+    RaftProperties properties =
+        RatisConfig.server(folder.path(), self, compaction, folder.wasSoleVoter());
     RaftServer server =
         RaftServer.newBuilder()
             .setServerId(RaftPeerId.valueOf(self.member()))
             .setGroup(RaftGroup.valueOf(folder.group(), founders))
             .setOption(StartupOption.RECOVER)
-            .setStateMachine(machine)
-            .setProperties(
-                RatisConfig.server(folder.path(), self, compaction, folder.wasSoleVoter()))
+            // Ratis asks for the state machine just before it creates the group's member.
+            .setStateMachineRegistry(
+                group -> {
+                  RatisConfig.allowReelection(properties);
+                  return machine;
+                })
+            .setProperties(properties)
             .setParameters(RatisConfig.tls(credentials))
             .build();
     try {
@@ -145,6 +153,13 @@ final class RatisMember implements AutoCloseable {
     if (!askFollowers && respondedWithin(RatisConfig.LEADER_LEASE).size() * 2 > voters().size())
       return CompletableFuture.completedFuture(true);
     return write(NO_OP);
+  }
+
+  /** On the leader, makes the followers answer. Callers share a round that is under way. */
+  synchronized CompletableFuture<Boolean> confirmLead() {
+    if (!division.getInfo().isLeader()) return CompletableFuture.completedFuture(false);
+    if (confirmation.isDone()) confirmation = write(NO_OP).thenApply(outcome -> true);
+    return confirmation;
   }
 
   CompletableFuture<?> reconfigure(List<RaftVoter> voters) {

@@ -112,6 +112,11 @@ class CommitQueueTest {
     }
 
     @Override
+    public Instant now() {
+      return now;
+    }
+
+    @Override
     public Runnable watch(Consumer<ViewChanges> listener) {
       return () -> {};
     }

@@ -72,6 +72,22 @@ class LedgerMembershipTest {
         .isGreaterThan(index);
   }
 
+  @Test
+  void aFounderThatLosesItsQuorumStandsAgainWhenOnlyItsLogCanWin() throws IOException {
+    LedgerServer first = start("a", 0);
+    voters.add(voter(first));
+    admit("b", first);
+    LedgerServer second = members.get("b");
+
+    second.close();
+    var unconfirmed = first.send(batch(putNode("unconfirmed", "name")));
+    eventually(() -> assertThat(first.status().leaderless()).isTrue());
+    eventually(() -> assertThat(unconfirmed).isCompletedExceptionally());
+    start("b", second.port());
+
+    eventually(() -> assertThat(leaders()).containsExactly(first));
+  }
+
   private void admit(String name, LedgerServer leader) throws IOException {
     OfflineLedgerEditor.prepareJoin(folder.resolve(name), MANAGER.identity(), 1, voters);
     voters.add(voter(start(name, 0)));

@@ -30,18 +30,24 @@ import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Hello;
 import dev.muster.protocol.v1.InventoryRequest;
 import dev.muster.rest.MusterHeaders;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.commit.EventCommitter;
 import dev.muster.store.v1.AttachmentList;
 import dev.muster.store.v1.NodeRecord;
+import dev.muster.time.PauseDetector;
+import dev.muster.time.PeriodicTimer;
+import dev.muster.time.SteadyClock;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.grpc.server.GrpcServer;
 import io.vertx.grpc.server.GrpcServerRequest;
+import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -55,6 +61,12 @@ import org.slf4j.LoggerFactory;
  */
 public final class AgentSessions {
   private static final Logger LOG = LoggerFactory.getLogger(AgentSessions.class);
+
+  /** Shorter than the silence after which an agent hangs up. */
+  private static final Duration LONG_PAUSE = Duration.ofSeconds(2);
+
+  /** The most that one slow turn of the event loop adds to a node's silence. */
+  private static final Duration MAX_COUNTED_GAP = Duration.ofMillis(500);
 
   private final Vertx vertx;
   private final String ownNodeId;
@@ -75,11 +87,13 @@ public final class AgentSessions {
 
   private final Map<String, AgentSession> sessions = new HashMap<>();
   private final HeartbeatResponder heartbeats = new HeartbeatResponder();
+  private final PauseDetector pauses = new PauseDetector(InstantSource.system(), LONG_PAUSE);
   private final StatsCollector stats;
   private final AssignmentDispatcher dispatcher;
   private final SilentHostProber prober;
   private NodeFailureDetector failureDetector;
-  private Instant termStart = Instant.now();
+  private Instant termStart = SteadyClock.now();
+  private Instant countedUntil = SteadyClock.now();
   private boolean committingContacts;
 
   /** Starts a timer, which stops when the calling verticle is undeployed. */
@@ -116,7 +130,7 @@ public final class AgentSessions {
     shipper = new ImageShipper(vertx, view, transfers, timeouts.replyTimeout());
     shipper.replicateWhile(leaderTracker::leads);
     replica.watch(this::onChange);
-    vertx.setPeriodic(timeouts.tick().toMillis(), timer -> tick());
+    PeriodicTimer.start(vertx, timeouts.tick(), timer -> tick());
     new EncryptionSupervisor(vertx, view, commits, leaderTracker).schedule();
   }
 
@@ -214,7 +228,7 @@ public final class AgentSessions {
   private void onLeaderChange() {
     List.copyOf(sessions.values()).forEach(AgentSession::close);
     failureDetector = new NodeFailureDetector(timeouts, leaderTracker.inheritedReports());
-    termStart = Instant.now();
+    termStart = SteadyClock.now();
   }
 
   private void onChange(ViewChanges changes) {
@@ -255,6 +269,7 @@ public final class AgentSessions {
     call.handler(
         message -> {
           if (session.isClosed()) return;
+          if (message.hasHello()) reports.onHello(message.getHello());
           // First, since not even a removal from before a restore may reach such a node.
           if (message.getHello().getPosition().getGeneration()
               > replica.membership().generation()) {
@@ -310,16 +325,16 @@ public final class AgentSessions {
           GatewayMessage.newBuilder().setInventoryRequest(InventoryRequest.getDefaultInstance()));
       return;
     }
-    failureDetector.recordMessage(id);
+    NodeFailureDetector detector = failureDetector;
+    detector.stopListening(id);
     call.pause();
     commits
         .submitInternal(
             proposal -> {
               recordConnection(proposal, id, hello);
-              var rotation = new RotationChanges(proposal);
-              if (renewer.hasRenewed()) rotation.recordRenewedNode(id);
-              else rotation.recordUnrenewedNode(id);
+              new RotationChanges(proposal).recordConnection(id, renewer.hasRenewed());
             })
+        .andThen(done -> detector.resumeListening(id))
         .onSuccess(done -> activate(session))
         .onFailure(cause -> refuse(call, cause))
         .onSuccess(done -> call.resume());
@@ -346,7 +361,10 @@ public final class AgentSessions {
 
   private void tick() {
     heartbeats.flush();
-    failureDetector.tick();
+    // Queries take the host's time themselves, so the view must follow its clock even at rest.
+    var unused = replica.now();
+    if (pauses.recordRun()) failureDetector.onGatewayPaused();
+    countTicks();
     if (!leaderTracker.leads()) return;
     for (NodeView node : view.nodes()) {
       if (failureDetector.shouldProbe(node))
@@ -363,6 +381,15 @@ public final class AgentSessions {
               vertx.setTimer(
                   timeouts.silentAfter().toMillis(), fired -> committingContacts = false);
             });
+  }
+
+  private void countTicks() {
+    Instant now = SteadyClock.now();
+    countedUntil = ProtoTimes.later(countedUntil, now.minus(MAX_COUNTED_GAP));
+    while (!countedUntil.plus(timeouts.tick()).isAfter(now)) {
+      countedUntil = countedUntil.plus(timeouts.tick());
+      failureDetector.tick();
+    }
   }
 
   private void recordContacts(Proposal proposal) {

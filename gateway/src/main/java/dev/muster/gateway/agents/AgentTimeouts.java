@@ -13,8 +13,8 @@ import java.util.List;
  *     enough, since no task is restarted at this point.
  * @param lostAfter the silence after which a node's tasks are replaced; long enough to reconnect
  * @param awayLimit replaces both thresholds while the silent agent's host still answers probes
- * @param grace added to both thresholds while agents reconnect: after the gateway starts, or after
- *     most nodes were silent at once
+ * @param grace added to both thresholds while agents reconnect: after the gateway starts or was
+ *     paused, or after most nodes were silent at once
  * @param replyTimeout how long an agent has to reply to a request; its own timeout is shorter
  * @param connectWait how long a request waits for any agent to connect, as just after a restart
  */

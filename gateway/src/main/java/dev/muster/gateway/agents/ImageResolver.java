@@ -19,6 +19,7 @@ import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
@@ -56,7 +57,7 @@ public record ImageResolver(
   public Future<Map<String, Map<String, ResolveReply>>> check(
       ImagePinPlanner plan, SecretCipher cipher) {
     Instant deadline =
-        Instant.now().plus(RETRY_DELAYS.stream().reduce(Duration.ZERO, Duration::plus));
+        SteadyClock.now().plus(RETRY_DELAYS.stream().reduce(Duration.ZERO, Duration::plus));
     Map<String, ImagePinPlanner.Query> queries = plan.queries(cipher);
     return resolve(queries).compose(replies -> recheck(plan, queries, replies, 0, deadline));
   }
@@ -69,7 +70,7 @@ public record ImageResolver(
       Instant deadline) {
     List<ServiceProblem> unchecked = plan.uncheckedImages(replies);
     if (unchecked.isEmpty()) return Future.succeededFuture(replies);
-    long millisLeft = Duration.between(Instant.now(), deadline).toMillis();
+    long millisLeft = Duration.between(SteadyClock.now(), deadline).toMillis();
     // Retrying a password that the registry refused would only get the account locked.
     boolean refused = unchecked.stream().anyMatch(service -> isLoginRefused(service.getProblem()));
     if (refused || millisLeft <= 0 || retry == RETRY_DELAYS.size())

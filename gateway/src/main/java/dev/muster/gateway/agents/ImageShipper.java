@@ -21,6 +21,7 @@ import dev.muster.protocol.v1.TransferMessage;
 import dev.muster.rules.ShippedImages;
 import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.streams.TransferStream;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -158,7 +159,7 @@ public final class ImageShipper {
   }
 
   private Future<Void> replicate() {
-    lastFailures.values().removeIf(time -> time.plus(FAILURE_MEMORY).isBefore(Instant.now()));
+    lastFailures.values().removeIf(time -> time.plus(FAILURE_MEMORY).isBefore(SteadyClock.now()));
     List<String> keys = new ArrayList<>(new ImageCopies(view).toReplicate());
     // An image that cannot be copied must not keep the same others waiting each time.
     Collections.shuffle(keys);
@@ -192,7 +193,7 @@ public final class ImageShipper {
       String key, NodeView target, Function<TransferStream, Future<Void>> transfer) {
     return transfers
         .withAgent(target.id(), transfer)
-        .compose(stored -> awaitReport(key, target.id(), Instant.now().plus(reportTimeout)))
+        .compose(stored -> awaitReport(key, target.id(), SteadyClock.now().plus(reportTimeout)))
         .onSuccess(done -> LOG.info("{} has the image {}", target.name(), key))
         .recover(
             cause ->
@@ -224,7 +225,7 @@ public final class ImageShipper {
   }
 
   private Future<Void> blame(NodeView node, String key, Throwable cause) {
-    lastFailures.put(node.id(), Instant.now());
+    lastFailures.put(node.id(), SteadyClock.now());
     LOG.warn("The transfer of the image {} failed on {}: {}", key, node.name(), cause.getMessage());
     return failedFuture(node.name() + ": " + cause.getMessage());
   }
@@ -232,7 +233,8 @@ public final class ImageShipper {
   private Future<Void> awaitReport(String key, String nodeId, Instant deadline) {
     if (view.hasNode(nodeId, node -> node.status().getShippedImagesList().contains(key)))
       return succeededFuture();
-    if (Instant.now().isAfter(deadline)) return failedFuture("its agent does not report the image");
+    if (SteadyClock.now().isAfter(deadline))
+      return failedFuture("its agent does not report the image");
     return vertx
         .timer(POLL_INTERVAL.toMillis())
         .compose(fired -> awaitReport(key, nodeId, deadline));

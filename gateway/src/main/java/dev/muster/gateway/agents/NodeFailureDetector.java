@@ -6,6 +6,8 @@ import static dev.muster.store.v1.Contact.CONTACT_LOST;
 import static dev.muster.store.v1.Contact.CONTACT_SILENT;
 import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -28,9 +30,12 @@ final class NodeFailureDetector {
   private final long graceTicks;
   private final Map<String, Long> lastMessageTick = new HashMap<>();
   private final Map<String, Long> lastProbeAnswerTick = new HashMap<>();
+  private final Map<String, Long> pauseGraceEndTick = new HashMap<>();
+  private final Multiset<String> unread = HashMultiset.create();
   private final long trafficGraceTicks;
   private long currentTick;
   private long lastMassSilenceTick;
+  private long lastPauseTick;
 
   NodeFailureDetector(AgentTimeouts timeouts) {
     this(timeouts, false);
@@ -54,6 +59,34 @@ final class NodeFailureDetector {
 
   void recordMessage(String nodeId) {
     lastMessageTick.put(nodeId, currentTick);
+    // Just after a pause, a message may come from a session that the agent has left.
+    if (currentTick - lastPauseTick > silenceTicks) pauseGraceEndTick.remove(nodeId);
+  }
+
+  /**
+   * Counts the node as heard until {@link #resumeListening}. The gateway does not read a session
+   * while it commits the node's connection, which takes long on a stalled disk.
+   */
+  void stopListening(String nodeId) {
+    unread.add(nodeId);
+    recordMessage(nodeId);
+  }
+
+  void resumeListening(String nodeId) {
+    unread.remove(nodeId);
+    pauseGraceEndTick.remove(nodeId);
+  }
+
+  /**
+   * Gives the agents time to reconnect, since they may have hung up on this gateway. A node that
+   * was not heard since the last pause gets no more, or frequent pauses would keep it for ever.
+   */
+  void onGatewayPaused() {
+    lastMessageTick.forEach(
+        (nodeId, heard) -> {
+          if (heard >= lastPauseTick) pauseGraceEndTick.put(nodeId, currentTick + graceTicks);
+        });
+    lastPauseTick = currentTick;
   }
 
   /** Records that the node's kernel answered a probe, so its containers are probably serving. */
@@ -74,6 +107,7 @@ final class NodeFailureDetector {
 
   void tick() {
     currentTick++;
+    unread.elementSet().forEach(this::recordMessage);
   }
 
   /** The new contact state of each node whose record is out of date, by node id. */
@@ -95,10 +129,18 @@ final class NodeFailureDetector {
     if (massSilence) lastMassSilenceTick = currentTick;
     Map<String, Contact> contactChanges = new TreeMap<>();
     for (NodeView node : suspects) {
-      Contact contact = contact(node, massSilence);
+      Contact contact = withPauseGrace(node, contact(node, massSilence));
       if (contact != node.record().getContact()) contactChanges.put(node.id(), contact);
     }
     return contactChanges;
+  }
+
+  /** A node that may still be reconnecting goes through the usual states only as its grace ends. */
+  private Contact withPauseGrace(NodeView node, Contact contact) {
+    long left = pauseGraceEndTick.getOrDefault(node.id(), 0L) - currentTick;
+    if (left <= 0 || contact == CONTACT_UNSPECIFIED) return contact;
+    if (node.down() || left > lossTicks - silenceTicks) return node.record().getContact();
+    return contact == CONTACT_AWAY ? contact : CONTACT_SILENT;
   }
 
   private Contact contact(NodeView node, boolean massSilence) {

@@ -1,9 +1,8 @@
 package dev.muster.gateway.authority;
 
-import static dev.muster.api.v1.RotationStage.ROTATION_STAGE_PREPARING;
-
 import dev.muster.gateway.leader.LeaderTracker;
 import dev.muster.gateway.leader.ManagerClientOptions;
+import dev.muster.model.authority.KeyringStep;
 import dev.muster.model.authority.RotationChanges;
 import dev.muster.model.authority.RotationReconciler;
 import dev.muster.model.authority.RotationState;
@@ -87,26 +86,22 @@ public final class KeyringReconciler {
   private Future<?> step() {
     RotationState rotation = keys.rotation();
     Keyring own = keys.keyring();
-    Keyring wanted = rotation.wanted(own, own);
-    if (!wanted.equals(own)) return install(wanted);
     ManagerKeyState state =
         ManagerKeyState.newBuilder()
             .addAllAuthorities(own.fingerprints())
             .setLocked(keys.store().isLocked())
             .build();
-    boolean unreported = !rotation.knows(nodeId, state) && rotation.managerIds().contains(nodeId);
-    String target = rotation.record().getTarget();
-    boolean lacksTarget = own.find(target).isEmpty();
-    if (!leader.leads())
-      return unreported || (lacksTarget && !target.isEmpty())
-          ? exchangeWithLeader(state)
-          : Future.succeededFuture();
-    if (lacksTarget && rotation.record().getStage() == ROTATION_STAGE_PREPARING)
-      return makeAuthority(own.serving());
-    if (unreported) return record(nodeId, state);
-    if (!rotation.isUnderWay()) return Future.succeededFuture();
-    return commits.submitInternal(
-        proposal -> new RotationReconciler(proposal, own, membership.reachableVoters()).decide());
+    return switch (KeyringStep.next(rotation, nodeId, own, state, leader.leads())) {
+      case NONE -> Future.succeededFuture();
+      case INSTALL -> install(rotation.wanted(own, own));
+      case EXCHANGE -> exchangeWithLeader(state);
+      case MAKE_AUTHORITY -> makeAuthority(own.serving());
+      case RECORD -> record(nodeId, state);
+      case ADVANCE ->
+          commits.submitInternal(
+              proposal ->
+                  new RotationReconciler(proposal, own, membership.reachableVoters()).decide());
+    };
   }
 
   private Future<?> makeAuthority(CertificateAuthority serving) {

@@ -1,13 +1,15 @@
 package dev.muster.gateway.join;
 
 import com.google.protobuf.ByteString;
-import dev.muster.gateway.authority.ClusterKeys;
+import dev.muster.model.authority.RotationState;
+import dev.muster.model.view.ClusterView;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Hello;
 import dev.muster.protocol.v1.TrustUpdate;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Keyring;
 import dev.muster.trust.Pem;
 import java.security.GeneralSecurityException;
 import java.security.PublicKey;
@@ -17,6 +19,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,21 +33,23 @@ public final class CertificateRenewer {
   // A node that is still connected after this long could not save its new key.
   private static final Duration ASK_AGAIN_AFTER = Duration.ofSeconds(10);
 
-  private final ClusterKeys keys;
+  private final Supplier<Keyring> keyring;
+  private final ClusterView view;
   private final Duration lifetime;
   private final X509Certificate presented;
   private final String authority;
   private Instant renewalTime;
   private Set<String> trustedAtHello = Set.of();
   private Set<String> trusted = Set.of();
-  private Instant askTime = Instant.MIN;
+  private Instant lastAsked = Instant.EPOCH;
 
-  CertificateRenewer(X509Certificate presented, ClusterKeys keys, Duration lifetime) {
+  public CertificateRenewer(
+      X509Certificate presented, Supplier<Keyring> keyring, ClusterView view, Duration lifetime) {
     this.presented = presented;
-    this.keys = keys;
+    this.keyring = keyring;
+    this.view = view;
     this.lifetime = lifetime;
-    authority =
-        keys.keyring().issuerOf(presented).map(CertificateAuthority::fingerprint).orElse("");
+    authority = keyring.get().issuerOf(presented).map(CertificateAuthority::fingerprint).orElse("");
     renewalTime = Pem.expiry(presented).minus(lifetime.dividedBy(2));
   }
 
@@ -55,22 +60,25 @@ public final class CertificateRenewer {
 
   /** Whether the node has connected under the newest authority, and trusts it. */
   public boolean hasRenewed() {
-    return authority.equals(keys.rotation().record().getTarget())
-        && trustedAtHello.contains(authority);
+    return authority.equals(rotation().record().getTarget()) && trustedAtHello.contains(authority);
   }
 
   /** The message that the node needs now, if any. */
   public Optional<GatewayMessage.Builder> messageDue(Instant now) {
-    boolean newKeyWanted = wantsNewKey() && !now.isBefore(askTime);
-    Set<String> published = Set.copyOf(keys.publishedFingerprints());
+    boolean newKeyWanted =
+        wantsNewKey() && Duration.between(lastAsked, now).abs().compareTo(ASK_AGAIN_AFTER) >= 0;
+    Set<String> published = Set.copyOf(rotation().publishedFingerprints(keyring.get()));
     if (trusted.isEmpty() || (trusted.equals(published) && !newKeyWanted)) return renewIfDue(now);
     trusted = published;
-    if (newKeyWanted) askTime = now.plus(ASK_AGAIN_AFTER);
+    if (newKeyWanted) lastAsked = now;
     return Optional.of(
         GatewayMessage.newBuilder()
             .setTrustUpdate(
                 TrustUpdate.newBuilder()
-                    .addAllAuthorities(keys.published().stream().map(Pem::der).toList())
+                    .addAllAuthorities(
+                        rotation().publishedCertificates(keyring.get()).stream()
+                            .map(Pem::der)
+                            .toList())
                     .setNewKeyWanted(newKeyWanted)));
   }
 
@@ -78,7 +86,8 @@ public final class CertificateRenewer {
   public Optional<GatewayMessage.Builder> certify(ByteString newKey) {
     if (!wantsNewKey()) return Optional.empty();
     try {
-      ByteString issued = sign(keys.issuer(), Pem.publicKey(newKey.toByteArray()));
+      ByteString issued =
+          sign(rotation().issuer(keyring.get()), Pem.publicKey(newKey.toByteArray()));
       return Optional.of(GatewayMessage.newBuilder().setNewCertificate(issued));
     } catch (GeneralSecurityException e) {
       LOG.warn("Node {} has sent a key that cannot be read: {}", nodeId(), e.getMessage());
@@ -86,15 +95,20 @@ public final class CertificateRenewer {
     }
   }
 
+  private RotationState rotation() {
+    return RotationState.of(view);
+  }
+
   private boolean wantsNewKey() {
-    return !trustedAtHello.isEmpty() && keys.rotation().isRenewing() && !hasRenewed();
+    return !trustedAtHello.isEmpty() && rotation().isRenewing() && !hasRenewed();
   }
 
   /** Issues a new certificate once the current one has less than half its lifetime left. */
   private Optional<GatewayMessage.Builder> renewIfDue(Instant now) {
     if (now.isBefore(renewalTime) || wantsNewKey()) return Optional.empty();
     renewalTime = now.plus(lifetime.dividedBy(2));
-    return keys.keyring()
+    return keyring
+        .get()
         .find(authority)
         .map(same -> sign(same, presented.getPublicKey()))
         .map(GatewayMessage.newBuilder()::setCertificate);

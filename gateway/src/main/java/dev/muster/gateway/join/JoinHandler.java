@@ -86,7 +86,10 @@ public record JoinHandler(
   /** Creates a renewer for the certificate of the calling node. */
   public CertificateRenewer renewerFor(HttpConnection connection, MultiMap headers) {
     return new CertificateRenewer(
-        CallerAuthorizer.certificate(connection, headers).orElseThrow(), keys, certificateLifetime);
+        CallerAuthorizer.certificate(connection, headers).orElseThrow(),
+        keys::keyring,
+        keys.view(),
+        certificateLifetime);
   }
 
   private JoinToken token(Proposal proposal, CreateJoinTokenRequest request) {

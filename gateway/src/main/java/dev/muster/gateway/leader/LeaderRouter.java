@@ -6,6 +6,7 @@ import dev.muster.model.ErrorCode;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.store.v1.ManagerRecord;
+import dev.muster.time.SteadyClock;
 import dev.muster.trust.CredentialSource;
 import io.vertx.core.Vertx;
 import java.time.Duration;
@@ -40,7 +41,7 @@ public final class LeaderRouter {
       if (call.body().isEmpty()) call.request().pause();
       if (call.requirement() == LeaderRequirement.AGENT) inFlight.add(call);
       leaderTracker
-          .leader(call.isAllowedChange(), Instant.now().plus(LEADER_TIMEOUT))
+          .leader(call.isAllowedChange(), SteadyClock.now().plus(LEADER_TIMEOUT))
           .onSuccess(
               leader -> {
                 if (call.response().closed() || call.response().ended()) return;
@@ -132,11 +133,11 @@ public final class LeaderRouter {
     void abort() {
       List<IncomingCall> old = calls;
       calls = new ArrayList<>();
-      abort(old, Instant.now().plus(COMMIT_GRACE));
+      abort(old, SteadyClock.now().plus(COMMIT_GRACE));
     }
 
     private void abort(List<IncomingCall> old, Instant deadline) {
-      boolean late = Instant.now().isAfter(deadline);
+      boolean late = SteadyClock.now().isAfter(deadline);
       List<IncomingCall> spared = new ArrayList<>();
       for (IncomingCall call : old) {
         if (isFinished(call)) continue;

@@ -10,6 +10,7 @@ import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.ledger.RaftMemberStatus;
 import dev.muster.state.ledger.RaftVoter;
 import dev.muster.store.v1.ManagerRecord;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -41,7 +42,7 @@ public final class LeaderTracker {
   private final List<Runnable> listeners = new ArrayList<>();
   private final Set<Promise<Void>> waiting = new HashSet<>();
   private RaftMemberStatus status;
-  private Instant since = Instant.now();
+  private Instant since = SteadyClock.now();
   private boolean inheritedReports;
   private boolean hasCaughtUp;
 
@@ -88,7 +89,7 @@ public final class LeaderTracker {
         isLeaderless()
             ? Collections.min(List.of(deadline, since.plus(ELECTION_TIMEOUT)))
             : deadline;
-    long left = Duration.between(Instant.now(), end).toMillis();
+    long left = Duration.between(SteadyClock.now(), end).toMillis();
     if (left <= 0) return Future.succeededFuture(Optional.empty());
     RaftMemberStatus statusAtStart = status;
     Promise<Void> confirmed = Promise.promise();
@@ -132,7 +133,9 @@ public final class LeaderTracker {
     String managers = voters.stream().map(this::nameAndHost).sorted().collect(joining(", "));
     return "this manager has had no quorum since %s, which takes %d of these: %s"
         .formatted(
-            (isLeaderless() ? since : Instant.now()).truncatedTo(ChronoUnit.SECONDS),
+            (isLeaderless() ? since : SteadyClock.now())
+                .plus(replica.view().clockJumps())
+                .truncatedTo(ChronoUnit.SECONDS),
             ManagerList.quorum(voters.size()),
             managers);
   }
@@ -158,7 +161,7 @@ public final class LeaderTracker {
     RaftMemberStatus now = membership.status();
     if (now.equals(status)) return;
     status = now;
-    since = Instant.now();
+    since = SteadyClock.now();
     if (now.isLeader()) LOG.info("This manager leads");
     else if (now.leaderless()) LOG.warn("This manager knows no leader with a quorum");
     else LOG.info("This manager follows {}", describe(now.leader()));

@@ -20,6 +20,7 @@ import dev.muster.protocol.v1.EnlistResponse;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.store.v1.ManagerRecord;
+import dev.muster.time.SteadyClock;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -122,12 +123,12 @@ public record ManagerRoleHandler(
   }
 
   private Future<Boolean> pollUntil(BooleanSupplier condition) {
-    return pollUntil(condition, Instant.now().plus(ROLE_CHANGE_TIMEOUT));
+    return pollUntil(condition, SteadyClock.now().plus(ROLE_CHANGE_TIMEOUT));
   }
 
   private Future<Boolean> pollUntil(BooleanSupplier condition, Instant deadline) {
     if (condition.getAsBoolean()) return Future.succeededFuture(true);
-    if (Instant.now().isAfter(deadline)) return Future.succeededFuture(false);
+    if (SteadyClock.now().isAfter(deadline)) return Future.succeededFuture(false);
     return vertx.timer(POLL_INTERVAL.toMillis()).compose(fired -> pollUntil(condition, deadline));
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.gateway.server;
 
+import dev.muster.time.PeriodicTimer;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
@@ -24,7 +25,7 @@ final class ClientPinger {
 
   /** Pings the call's connection until the call ends. */
   static void watch(Vertx vertx, HttpServerRequest request, Duration interval) {
-    vertx.setPeriodic(interval.toMillis(), new ClientPinger(vertx, request)::ping);
+    PeriodicTimer.start(vertx, interval, new ClientPinger(vertx, request)::ping);
   }
 
   private void ping(long timer) {

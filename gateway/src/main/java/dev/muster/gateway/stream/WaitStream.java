@@ -14,7 +14,6 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.time.Duration;
-import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Streams a wait's progress whenever it changes, until the wait has an outcome. */
@@ -22,6 +21,7 @@ public final class WaitStream {
   // Polling is needed because a monitor period or a timeout ends without any change of state.
   private static final Duration POLL_INTERVAL = Duration.ofMillis(250);
 
+  private final StateReplica replica;
   private final ClusterView view;
   private final CommitQueue commits;
   private final RolloutWaiter waiter;
@@ -30,13 +30,14 @@ public final class WaitStream {
   private @Nullable Progress lastSent;
 
   private WaitStream(
-      ClusterView view,
+      StateReplica replica,
       CommitQueue commits,
       WaitRequest request,
       ResponseStream<Progress> response) {
     this.commits = commits;
-    this.view = view;
-    this.waiter = new RolloutWaiter(view, request, Instant.now());
+    this.replica = replica;
+    this.view = replica.view();
+    this.waiter = new RolloutWaiter(view, request, replica.now());
     this.response = response;
   }
 
@@ -46,7 +47,7 @@ public final class WaitStream {
       CommitQueue commits,
       WaitRequest request,
       ResponseStream<Progress> response) {
-    var stream = new WaitStream(replica.view(), commits, request, response);
+    var stream = new WaitStream(replica, commits, request, response);
     long timer = vertx.setPeriodic(POLL_INTERVAL.toMillis(), fired -> stream.poll());
     Runnable unwatch =
         replica.watch(
@@ -68,7 +69,7 @@ public final class WaitStream {
   private void poll() {
     if (lastSent != null && lastSent.getOutcome() != OUTCOME_UNSPECIFIED) return;
     try {
-      Progress progress = waiter.poll(view, Instant.now());
+      Progress progress = waiter.poll(view, replica.now());
       boolean last = progress.getOutcome() != OUTCOME_UNSPECIFIED;
       // A slow client skips intermediate progress, but always gets the outcome.
       if (progress.equals(lastSent) || !(last || response.drained().isComplete())) return;

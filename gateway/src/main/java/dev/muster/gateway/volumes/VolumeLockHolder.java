@@ -1,5 +1,6 @@
 package dev.muster.gateway.volumes;
 
+import dev.muster.time.SteadyClock;
 import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_REMOVE;
 import static io.vertx.core.Future.failedFuture;
 
@@ -112,7 +113,7 @@ final class VolumeLockHolder {
 
   /** The scheduler goes by reports, so a deploy that follows at once must find this one. */
   private Future<Void> awaitReport(VolumeLock lock, boolean present) {
-    Instant deadline = Instant.now().plus(REPORT_LIMIT);
+    Instant deadline = SteadyClock.now().plus(REPORT_LIMIT);
     BooleanSupplier reported =
         () ->
             VolumeNames.isNamedByEngine(lock.getVolume())
@@ -124,7 +125,7 @@ final class VolumeLockHolder {
         () ->
             vertx
                 .timer(POLL_INTERVAL.toMillis())
-                .map(fired -> reported.getAsBoolean() || Instant.now().isAfter(deadline)));
+                .map(fired -> reported.getAsBoolean() || SteadyClock.now().isAfter(deadline)));
   }
 
   private static <T> Future<T> toApiException(Throwable cause) {

@@ -126,6 +126,74 @@ class NodeFailureDetectorTest {
     assertThat(recorded).containsEntry("c", CONTACT_LOST);
   }
 
+  @Test
+  void afterAPauseOfTheGatewayANodeHasTimeToReconnectWhileTheOthersAreBack() {
+    pass(20, "a", "b", "c");
+
+    detector.onGatewayPaused();
+    // The heartbeats that it sent before it hung up.
+    pass(1, "a", "b", "c");
+    pass(10, "a", "b");
+    assertThat(recorded.values()).containsOnly(CONTACT_UNSPECIFIED);
+    pass(3, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_SILENT);
+    pass(2, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
+  @Test
+  void aNodeThatIsBackAfterAPauseHasNoMoreGrace() {
+    pass(20, "a", "b", "c");
+    detector.onGatewayPaused();
+    detector.stopListening("c");
+    detector.resumeListening("c");
+
+    pass(3, "a", "b");
+
+    assertThat(recorded).containsEntry("c", CONTACT_SILENT);
+  }
+
+  @Test
+  void aPauseNeitherRevivesALostNodeNorDelaysItsReturn() {
+    pass(20, "a", "b", "c");
+    pass(10, "a", "b");
+
+    detector.onGatewayPaused();
+
+    pass(1, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+    pass(1, "a", "b", "c");
+    assertThat(recorded.values()).containsOnly(CONTACT_UNSPECIFIED);
+  }
+
+  @Test
+  void frequentPausesDoNotKeepADeadNode() {
+    pass(20, "a", "b", "c");
+
+    for (int pause = 0; pause < 7; pause++) {
+      detector.onGatewayPaused();
+      pass(3, "a", "b");
+    }
+
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
+  @Test
+  void aNodeIsNotSilentWhileAStalledDiskKeepsItsSessionUnread() {
+    pass(20, "a", "b", "c");
+
+    detector.stopListening("c");
+    pass(10, "a", "b");
+    detector.stopListening("c");
+    detector.resumeListening("c");
+    pass(10, "a", "b");
+    assertThat(recorded.values()).containsOnly(CONTACT_UNSPECIFIED);
+
+    detector.resumeListening("c");
+    pass(6, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
   private void pass(int seconds, String... heard) {
     for (long look = Duration.ofSeconds(seconds).dividedBy(TIMING.tick()); look > 0; look--) {
       detector.tick();

@@ -7,6 +7,7 @@ import dev.muster.agent.dns.DnsStateFiles.Settings;
 import dev.muster.agent.network.NetworkToolRunner;
 import dev.muster.agent.network.plan.DnsTable;
 import dev.muster.rules.Subnet;
+import dev.muster.time.SteadyClock;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -98,7 +99,8 @@ final class DnsProcessSupervisor {
   private void startIfMissing() throws IOException {
     if (process != null) {
       if (process.isAlive()) return;
-      if (process.exitValue() != 0 && Instant.now().isBefore(startTime.plus(RESTART_DELAY))) return;
+      if (process.exitValue() != 0 && SteadyClock.now().isBefore(startTime.plus(RESTART_DELAY)))
+        return;
       if (process.exitValue() != 0)
         LOG.warn("The DNS process ended with {}; see {}", process.exitValue(), files.log());
       process = null;
@@ -112,7 +114,7 @@ final class DnsProcessSupervisor {
     program.environment().put("LC_ALL", "C.UTF-8");
     program.environment().put("MALLOC_ARENA_MAX", "1");
     program.environment().put("MALLOC_MMAP_THRESHOLD_", "16384");
-    startTime = Instant.now();
+    startTime = SteadyClock.now();
     process =
         program
             .directory(new File("/"))

@@ -1,6 +1,7 @@
 package dev.muster.agent.docker;
 
 import dev.muster.rules.DockerSocketPaths;
+import dev.muster.time.SteadyClock;
 import java.io.InterruptedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -82,7 +83,7 @@ public final class GatewayApiSocket {
 
   private boolean overdue() {
     Instant until = waitDeadline;
-    if (until == null) waitDeadline = Instant.now().plus(timeout);
-    return until != null && Instant.now().isAfter(until);
+    if (until == null) waitDeadline = SteadyClock.now().plus(timeout);
+    return until != null && SteadyClock.now().isAfter(until);
   }
 }

@@ -7,6 +7,7 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.NodeFacts;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
@@ -43,6 +44,8 @@ public final class EngineMonitor {
   private final Observer observer;
   private @Nullable NodeFacts info;
   private Set<ListedContainer> listed = Set.of();
+  // Both by the steady clock.
+  private final Instant watchStart = SteadyClock.now();
   private Instant recoveryTime = Instant.EPOCH;
   private ContainerEngine.@Nullable EngineStream events;
   private @Nullable Problem problem;
@@ -74,7 +77,15 @@ public final class EngineMonitor {
 
   /** When the engine last started. Fails if the engine is shutting down. */
   public Future<Instant> engineStartTime() {
-    return engine.startTime().map(time -> time.orElse(recoveryTime));
+    return engine.startTime().map(time -> startTime(time, SteadyClock.SYSTEM.read()));
+  }
+
+  private Instant startTime(Optional<Instant> told, SteadyClock.Reading clock) {
+    if (told.isEmpty()) return recoveryTime.plus(clock.jumps());
+    // After the clock has gone back, every crash would seem to precede the engine's start.
+    return told.get().isAfter(clock.hostTime().plus(SteadyClock.TOLERANCE))
+        ? ProtoTimes.later(watchStart, recoveryTime).plus(clock.jumps())
+        : told.get();
   }
 
   /** Polls the engine now, or after the poll that is under way. */
@@ -138,7 +149,7 @@ public final class EngineMonitor {
     if (recovered) {
       LOG.info("The engine answers again");
       problem = null;
-      recoveryTime = Instant.now();
+      recoveryTime = SteadyClock.now();
     }
     if (!polled || recovered) {
       polled = true;
@@ -155,7 +166,7 @@ public final class EngineMonitor {
   private void pollFailed(String message) {
     if (problem != null && problem.getMessage().equals(message)) return;
     LOG.warn("The engine does not answer: {}", message);
-    Timestamp now = ProtoTimes.timestamp(Instant.now());
+    Timestamp now = ProtoTimes.timestamp(SteadyClock.now());
     problem =
         Problem.newBuilder()
             .setCause(Cause.CAUSE_ENGINE_UNAVAILABLE)

@@ -1,5 +1,6 @@
 package dev.muster.agent.images;
 
+import dev.muster.time.SteadyClock;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.File;
@@ -61,8 +62,8 @@ final class ImageDiskUsage {
   synchronized File folder(JsonObject info) {
     var data = new File(info.getString("DockerRootDir", ""));
     if (!usesContainerdStore(info)) return data;
-    if (Instant.now().isAfter(lastSearchTime.plus(ROOT_CACHE_TIME))) {
-      lastSearchTime = Instant.now();
+    if (SteadyClock.now().isAfter(lastSearchTime.plus(ROOT_CACHE_TIME))) {
+      lastSearchTime = SteadyClock.now();
       containerdRoot =
           rootOf(
               info.getJsonObject("Containerd", JsonObject.of())

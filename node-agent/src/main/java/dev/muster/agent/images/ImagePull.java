@@ -15,6 +15,7 @@ import dev.muster.api.v1.PullProgress;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ProblemReport;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.AsyncResult;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -194,7 +195,7 @@ final class ImagePull {
     PullException lookupError = found.failed() ? PullException.of(found.cause()) : null;
     if (lookupError != null && lookupError.kind() == CAUSE_ENGINE_UNAVAILABLE) {
       // No registry was asked, so there is no reason to back off further.
-      failures.add(lookupError, Instant.now());
+      failures.add(lookupError, SteadyClock.now());
       retryAfter(timeouts.localCheckInterval());
     } else if (step == Step.DOWNLOADED) {
       fail(
@@ -235,7 +236,7 @@ final class ImagePull {
               permit ->
                   download(name, () -> attempts.start(name, logins.inOrder(), permit, onChange)));
     } catch (PullException paused) {
-      Instant now = Instant.now();
+      Instant now = SteadyClock.now();
       if (failures.blockedBy() != paused.kind()) failures.add(paused, now);
       retryAfter(
           Duration.between(
@@ -274,7 +275,7 @@ final class ImagePull {
   private void fail(PullException failure) {
     if (failure.kind() != failures.blockedBy())
       LOG.warn("Cannot pull {}: {}", request.text(), failure.getMessage());
-    Instant now = Instant.now();
+    Instant now = SteadyClock.now();
     failures.add(failure, now);
     backoff.nextDelay(failure, now).ifPresentOrElse(this::retryAfter, () -> step = Step.GIVEN_UP);
     if (failure.kind() == CAUSE_DISK_FULL)
@@ -353,7 +354,7 @@ final class ImagePull {
     /** Schedules the action in place of any pending one. */
     void set(Duration delay, Runnable action) {
       cancel();
-      due = Instant.now().plus(delay);
+      due = SteadyClock.now().plus(delay);
       timer =
           vertx.setTimer(
               Math.max(1, delay.toMillis()),

@@ -5,6 +5,7 @@ import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.v1.Cause;
+import dev.muster.time.SteadyClock;
 import io.github.resilience4j.bulkhead.Bulkhead;
 import io.github.resilience4j.bulkhead.BulkheadConfig;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
@@ -108,7 +109,7 @@ final class RegistryPullLimiter {
       outcomeRecorded = true;
       lastFailure = failure;
       breaker.onError(0, TimeUnit.SECONDS, failure);
-      pausedUntil = Instant.now().plus(pause);
+      pausedUntil = SteadyClock.now().plus(pause);
     }
 
     /** Releases the permit. Call it once, however the pull ended. */

@@ -15,6 +15,7 @@ import dev.muster.agent.docker.EngineJson;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.ShippedImage;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -73,7 +74,7 @@ final class ShippedImageLoader {
             .owner()
             .setPeriodic(
                 SWEEP_INTERVAL.toMillis(),
-                id -> context.runOnContext(turn -> sweep(Instant.now())));
+                id -> context.runOnContext(turn -> sweep(SteadyClock.now())));
   }
 
   ImageDownload start(String key, Runnable onProgress) {

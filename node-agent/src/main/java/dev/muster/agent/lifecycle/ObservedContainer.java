@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 
 /**
  * One of this cluster's containers, as the engine last described it.
@@ -45,6 +46,31 @@ public record ObservedContainer(
 
   /** How a container exited. The error comes from the engine, and is usually empty. */
   public record Exit(Instant time, int code, boolean outOfMemory, String error) {}
+
+  /**
+   * The container with its start by the agent's steady clock. The engine gives the host's time,
+   * which can be converted only until the host's clock jumps, so an earlier result is kept.
+   */
+  public ObservedContainer withSteadyStart(
+      Optional<ObservedContainer> earlier, UnaryOperator<Instant> fromHostTime) {
+    Instant start =
+        earlier
+            .filter(known -> known.id.equals(id) && known.isRunning())
+            .map(ObservedContainer::startTime)
+            .orElseGet(() -> fromHostTime.apply(startTime));
+    return new ObservedContainer(
+        id,
+        attempt,
+        state,
+        start,
+        exit,
+        healthTimeout,
+        healthOutput,
+        addresses,
+        ports,
+        unnamedVolumes,
+        sockets);
+  }
 
   public boolean isRunning() {
     return state != State.CREATED && state != State.EXITED;

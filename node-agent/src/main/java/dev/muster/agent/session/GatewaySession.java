@@ -14,8 +14,11 @@ import dev.muster.protocol.v1.Hello;
 import dev.muster.protocol.v1.SwarmEngineReply;
 import dev.muster.protocol.v1.TrustUpdate;
 import dev.muster.rules.AssignmentDeltas;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
+import dev.muster.time.PeriodicTimer;
+import dev.muster.time.SteadyClock;
 import dev.muster.trust.Pem;
 import dev.muster.trust.RoleTrustManager;
 import io.vertx.core.Future;
@@ -81,7 +84,7 @@ final class GatewaySession {
     this.connector = connector;
     this.onRoleUpdate = onRoleUpdate;
     this.call = connector.call(AgentGatewayGrpcClient.Session);
-    this.timer = vertx.setPeriodic(HEARTBEAT_INTERVAL.toMillis(), id -> tick());
+    this.timer = PeriodicTimer.start(vertx, HEARTBEAT_INTERVAL, id -> tick());
     call.request()
         .compose(request -> sendHello(request, hello))
         .onSuccess(this::listen)
@@ -124,7 +127,13 @@ final class GatewaySession {
     if (!reportDeferred)
       reporter
           .takeReports(tasks, node)
-          .forEach(changes -> send(AgentMessage.newBuilder().setReport(changes)));
+          .forEach(
+              changes ->
+                  send(
+                      AgentMessage.newBuilder()
+                          .setReport(
+                              changes.toBuilder()
+                                  .setSendTime(ProtoTimes.timestamp(SteadyClock.now())))));
     if (assigned && node.isPresent() && beatAfterFirstReport == Long.MAX_VALUE) {
       sendHeartbeat(true);
       beatAfterFirstReport = beatsAsked;
@@ -147,7 +156,9 @@ final class GatewaySession {
     if (ended.future().isComplete()) return Future.failedFuture("ended");
     out = request;
     request.exceptionHandler(this::fail).drainHandler(drained -> report());
-    send(AgentMessage.newBuilder().setHello(hello));
+    send(
+        AgentMessage.newBuilder()
+            .setHello(hello.toBuilder().setSendTime(ProtoTimes.timestamp(SteadyClock.now()))));
     report();
     return request.response();
   }

@@ -11,6 +11,7 @@ import dev.muster.protocol.v1.UsageCounters;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.SamplingIntervals;
 import dev.muster.rules.UsageSums;
+import dev.muster.time.SteadyClock;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
@@ -64,7 +65,7 @@ public final class UsageSampler {
   private final Supplier<List<RunningTask>> uninspected;
   private final AtomicInteger readFromCgroups = new AtomicInteger();
   private final AtomicInteger readFromEngine = new AtomicInteger();
-  private final Instant startTime = Instant.now();
+  private final Instant startTime = SteadyClock.now();
   private final long epoch = ThreadLocalRandom.current().nextLong();
   private final UsageHistory history = new UsageHistory(System.nanoTime());
   private final Map<RunningTask, Sampled> containers = new HashMap<>();
@@ -179,7 +180,7 @@ public final class UsageSampler {
 
   private Sampled track(RunningTask task) {
     if (task.startTime().isBefore(startTime)) return new Sampled(new ContainerMeter());
-    long age = Math.max(0, Duration.between(task.startTime(), Instant.now()).toNanos());
+    long age = Math.max(0, Duration.between(task.startTime(), SteadyClock.now()).toNanos());
     return new Sampled(new ContainerMeter(System.nanoTime() - age));
   }
 

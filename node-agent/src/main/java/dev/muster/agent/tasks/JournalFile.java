@@ -4,6 +4,8 @@ import com.google.common.primitives.Bytes;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.rules.DurableFiles;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.TimeShift;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -48,7 +50,17 @@ public final class JournalFile {
     try (var tempFiles = Files.newDirectoryStream(folder, "." + NAME + "*.tmp")) {
       for (Path leftByCrash : tempFiles) Files.delete(leftByCrash);
     }
-    return record;
+    return inHostTime(record);
+  }
+
+  /** A new process's steady clock starts at the host's time. */
+  private static JournalRecord inHostTime(JournalRecord record) {
+    var shift = new TimeShift(ProtoTimes.duration(record.getClockJumps()));
+    return record.toBuilder()
+        .clearClockJumps()
+        .clearTasks()
+        .addAllTasks(record.getTasksList().stream().map(task -> shift.apply(task)).toList())
+        .build();
   }
 
   /** Blocks until the record is on disk. Credentials, secrets and configs are left out. */

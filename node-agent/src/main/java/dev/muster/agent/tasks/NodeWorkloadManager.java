@@ -1,5 +1,6 @@
 package dev.muster.agent.tasks;
 
+import com.google.protobuf.Duration;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineMonitor;
@@ -21,8 +22,10 @@ import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.Stray;
 import dev.muster.streams.TransferStream;
+import dev.muster.time.SteadyClock;
 import dev.muster.trust.CertificateIdentity;
 import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
@@ -272,7 +275,12 @@ public final class NodeWorkloadManager {
         .setAssignments(assignments)
         .addAllTasks(runners.checkpoints())
         .addAllRetiredNetworks(shared.networks().retired())
+        .setClockJumps(clockJumps())
         .build();
+  }
+
+  private static Duration clockJumps() {
+    return ProtoTimes.proto(SteadyClock.SYSTEM.read().jumps());
   }
 
   private void onJournalSaved() {
@@ -317,6 +325,8 @@ public final class NodeWorkloadManager {
       List<String> retiredBefore = shared.networks().retired();
       return found -> {
         reporter.setInventory(found);
+        if (!shared.journal().saved().getClockJumps().equals(clockJumps()))
+          shared.journal().scheduleWrite();
         Predicate<String> ownsTask = id -> tasksBefore.contains(id) || task(id).isPresent();
         if (assignments.hasPosition()) strays.reconcile(found, ownsTask, this::shouldRemove);
         if (removing

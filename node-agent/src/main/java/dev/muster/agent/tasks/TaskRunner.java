@@ -31,6 +31,7 @@ import dev.muster.protocol.v1.Serving;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.TaskStatus;
+import dev.muster.time.SteadyClock;
 import io.vertx.core.Future;
 import java.time.Duration;
 import java.time.Instant;
@@ -83,8 +84,8 @@ public final class TaskRunner {
     this.plan = plan;
     checkpoint =
         restored == null
-            ? TaskStateMachine.initialCheckpoint(id, Instant.now())
-            : ContainerHooks.onAgentRestarted(restored, Instant.now());
+            ? TaskStateMachine.initialCheckpoint(id, SteadyClock.now())
+            : ContainerHooks.onAgentRestarted(restored, SteadyClock.now());
     hooks = new HookRunner(shared, this::onHookEnded, () -> listeners.forEach(Runnable::run));
     uninspectedContainerId = checkpoint.getStatus().getContainerId();
     // After a restart, the container's ports stay restricted until the engine has been asked.
@@ -117,7 +118,7 @@ public final class TaskRunner {
 
   void wake() {
     if (closed || !shared.monitor().hasPolled()) return;
-    Instant now = Instant.now();
+    Instant now = SteadyClock.now();
     Optional<Problem> outage = shared.monitor().problem();
     if (outage.isPresent()) {
       save(onEngineDown(checkpoint, desired(), outage.get().getMessage(), now));
@@ -197,7 +198,7 @@ public final class TaskRunner {
     stale = false;
     await(
         actions.inspect(plan, checkpoint).onSuccess(this::onInspected),
-        error -> onNoAnswer(checkpoint, error.message(), Instant.now()));
+        error -> onNoAnswer(checkpoint, error.message(), SteadyClock.now()));
   }
 
   private void onHookEnded(UnaryOperator<TaskCheckpoint> result) {
@@ -207,7 +208,8 @@ public final class TaskRunner {
   }
 
   private void onInspected(Optional<ObservedContainer> found) {
-    container = found;
+    container =
+        found.map(seen -> seen.withSteadyStart(container, SteadyClock.SYSTEM::fromHostTime));
     uninspectedContainerId = "";
   }
 
@@ -274,7 +276,7 @@ public final class TaskRunner {
         saved.compose(done -> closed ? Future.succeededFuture() : perform(action)),
         error -> {
           if (error.kind() == EngineError.Kind.IMAGE_GONE) shared.images().onImageGone(id);
-          return onActionFailed(checkpoint, plan.template(), action, error, Instant.now());
+          return onActionFailed(checkpoint, plan.template(), action, error, SteadyClock.now());
         });
   }
 
@@ -286,12 +288,12 @@ public final class TaskRunner {
       case SIGNAL ->
           actions
               .signal(plan, container.orElseThrow())
-              .onSuccess(sent -> save(onSignalSent(checkpoint, Instant.now())));
+              .onSuccess(sent -> save(onSignalSent(checkpoint, SteadyClock.now())));
       case PREPARE_HOOK ->
           actions
               .prepareHook(plan, container.orElseThrow(), checkpoint)
               .onSuccess(
-                  execId -> save(ContainerHooks.onPrepared(checkpoint, execId, Instant.now())));
+                  execId -> save(ContainerHooks.onPrepared(checkpoint, execId, SteadyClock.now())));
       case EXAMINE -> examine(container.orElseThrow());
     };
   }
@@ -316,7 +318,7 @@ public final class TaskRunner {
   private Future<?> examine(ObservedContainer ended) {
     return actions
         .examine(ended)
-        .map(details -> onExamined(checkpoint, plan.template(), ended, details, Instant.now()))
+        .map(details -> onExamined(checkpoint, plan.template(), ended, details, SteadyClock.now()))
         .onSuccess(this::save);
   }
 
@@ -342,7 +344,7 @@ public final class TaskRunner {
   private void save(TaskCheckpoint decided) {
     TaskCheckpoint next = StaleMessageRules.withQueryTime(plan.task(), decided);
     if (closed || (next.equals(checkpoint) && isReportable(next.getStatus()))) return;
-    checkpoint = StaleMessageRules.withNextSequence(checkpoint, next, Instant.now());
+    checkpoint = StaleMessageRules.withNextSequence(checkpoint, next, SteadyClock.now());
     firstCheckedSequence = Math.min(firstCheckedSequence, checkpoint.getStatus().getSequence());
     shared.journal().scheduleWrite();
   }
@@ -386,7 +388,7 @@ public final class TaskRunner {
   }
 
   private void wakeAt(Instant time) {
-    long millis = Math.max(1, Duration.between(Instant.now(), time).toMillis() + 1);
+    long millis = Math.max(1, Duration.between(SteadyClock.now(), time).toMillis() + 1);
     timer = shared.context().owner().setTimer(millis, fired -> containerChanged());
   }
 

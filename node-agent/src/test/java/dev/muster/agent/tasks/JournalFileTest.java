@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.protocol.v1.JournalRecord;
+import dev.muster.rules.ProtoTimes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -36,6 +39,20 @@ class JournalFileTest {
   void keepsAllButCredentials() throws IOException {
     record.getAssignmentsBuilder().clearCredentials().clearServiceLogins();
     assertThat(file.read("ours")).isEqualTo(record.build());
+  }
+
+  @Test
+  void givesTheNextProcessItsTimesByTheHostsClock() throws IOException {
+    Duration jump = Duration.ofHours(-1);
+    Instant due = Instant.parse("2030-01-01T00:00:00Z");
+    record.setClockJumps(ProtoTimes.proto(jump));
+    record.addTasksBuilder().setNextAttemptTime(ProtoTimes.timestamp(due));
+    file.write(record.build());
+
+    JournalRecord read = file.read("ours");
+
+    assertThat(ProtoTimes.instant(read.getTasks(0).getNextAttemptTime())).isEqualTo(due.plus(jump));
+    assertThat(read.hasClockJumps()).isFalse();
   }
 
   @Test

@@ -150,7 +150,9 @@ final class TaskSweep {
    */
   private boolean confirmWithAgent(TaskView task, Instant deadline) {
     Timestamp asked = task.record().getQueryTime();
-    if (!instant(asked).isBefore(deadline)) return task.status().getQueryTime().equals(asked);
+    // A question from the future was asked before the clock went back, and its answer is as old.
+    if (!instant(asked).isBefore(deadline) && !instant(asked).isAfter(proposal.now()))
+      return task.status().getQueryTime().equals(asked);
     actions++;
     proposal.put(
         RecordKind.TASK, task.record().toBuilder().setQueryTime(proposal.timestamp()).build());

@@ -54,6 +54,7 @@ final class NodeSelector {
   private final VolumeConflicts volumes;
   private final VolumeGuard volumeGuard;
   private final NodeRequirements requirements;
+  private final NoFitCache noFits;
   private final Map<String, Optional<String>> serviceRejections = new HashMap<>();
 
   NodeSelector(
@@ -75,12 +76,17 @@ final class NodeSelector {
     volumes = new VolumeConflicts(service);
     volumeGuard = new VolumeGuard(proposal, service);
     requirements = new NodeRequirements(proposal, service, volumeGuard);
+    noFits = new NoFitCache(proposal, service);
   }
 
   /** The best node that fits. Has no side effects. */
   Choice choose(TaskRecord task, Slot slot) {
     if (!task.getVolumeMove().isEmpty()) return chooseMoveTarget(task, slot);
     var affinity = SlotDataAffinity.of(proposal, service, slot);
+    return noFits.choose(task, slot, affinity, () -> search(task, slot, affinity));
+  }
+
+  private Choice search(TaskRecord task, Slot slot, SlotDataAffinity affinity) {
     Predicate<NodeView> fits =
         node ->
             rejectionReason(node, task, slot).isEmpty()

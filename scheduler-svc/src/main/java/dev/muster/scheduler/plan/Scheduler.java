@@ -93,7 +93,8 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
         if (ServiceSchedule.hasCronjobLabels(service.spec())) services.add(service.name());
       }
     }
-    view.blockedTasks().forEach(task -> services.add(task.service()));
+    services.addAll(view.blockedServices());
+    services.addAll(new PlacementRetry(view, changes).services());
     // A task on a node in maintenance may be waiting for any other to leave.
     for (NodeView node : view.nodes()) {
       if (!node.inMaintenance()) continue;

@@ -126,6 +126,10 @@ final class SlotDataAffinity {
         .map(Requirement::reason);
   }
 
+  boolean restrictsNodes() {
+    return !requirements.isEmpty();
+  }
+
   Set<String> preferredNodes() {
     return preferredNodes;
   }

@@ -64,9 +64,10 @@ final class SlotReconciler {
     Set<String> awaitedServices = new HashSet<>(Set.of(service.name()));
     service.spec().getDependenciesList().forEach(other -> awaitedServices.add(other.getService()));
     awaitedTaskIds =
-        view.blockedTasks().stream()
+        awaitedServices.stream()
+            .flatMap(name -> view.blockedTasksOf(name).stream())
             .map(TaskView::record)
-            .filter(task -> !task.hasRun() && awaitedServices.contains(task.getService()))
+            .filter(task -> !task.hasRun())
             .map(TaskRecord::getAwaitedTask)
             .collect(toSet());
     anySlotDown = slots.stream().anyMatch(Slot::isBetweenTasks);

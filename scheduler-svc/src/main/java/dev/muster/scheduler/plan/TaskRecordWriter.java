@@ -25,8 +25,10 @@ import dev.muster.rules.VolumeNames;
 import dev.muster.store.v1.TaskBindings;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
 
@@ -46,6 +48,7 @@ final class TaskRecordWriter {
   private final NodeSelector selector;
   private final RandomGenerator random;
   private final List<TaskRecord> startedWriters = new ArrayList<>();
+  private final Set<String> pendingReasons = new HashSet<>();
   private int written;
 
   TaskRecordWriter(
@@ -251,7 +254,9 @@ final class TaskRecordWriter {
     if (known.equals(Optional.of(task))) return;
     write(task);
     if (task.getNodeId().isEmpty()) {
-      proposal.record(taskEvent(view, task, "pending", task.getReason()));
+      // A new reason is told once, or a node's hiccup would push all other events out.
+      if (pendingReasons.add(task.getReason()) || known.isEmpty())
+        proposal.record(taskEvent(view, task, "pending", task.getReason()));
     } else if (known.filter(earlier -> !earlier.getNodeId().isEmpty()).isEmpty()) {
       proposal.record(taskEvent(view, task, "assigned", "revision " + service.revision()));
     }

@@ -1,12 +1,16 @@
 package dev.muster.system.threenodes;
 
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.TaskState.TASK_STATE_LOST;
 import static dev.muster.lab.Eventually.eventually;
+import static dev.muster.lab.Eventually.steadily;
 import static dev.muster.lab.ServiceEntry.file;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Maps;
+import dev.muster.api.v1.Event;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.CommandResult;
@@ -16,7 +20,9 @@ import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -108,6 +114,38 @@ class LostHostIT extends ThreeNodeFixture {
     fleet.nodes().forEach(node -> fleet.awaitNode(node, Node::getReady));
 
     assertThat(rest.allTasks()).extracting(Task::getContainerId).isEqualTo(before);
+  }
+
+  @Test
+  void aPausedManagerKeepsTheLeadAndItsAgentsComeBackWithNothingRestarted() {
+    rest.deploy("nap", service("web", "busybox").replicas(3));
+    List<String> before = rest.tasks("nap").stream().map(Task::getContainerId).toList();
+    List<Event> earlier = rest.events();
+    int logged = manager.server().stderr().length();
+    Map<Cluster, Integer> loggedByWorkers =
+        Maps.toMap(List.of(worker, fleet.proxyWorker()), node -> node.server().stderr().length());
+
+    manager.server().freeze();
+    try {
+      // Longer than a node may be silent, and than the agents wait before they hang up.
+      steadily(Duration.ofSeconds(6), () -> assertThat(fleet.running("nap_web.")).hasSize(3));
+    } finally {
+      manager.server().thaw();
+    }
+
+    loggedByWorkers.forEach(
+        (node, length) ->
+            eventually(
+                () ->
+                    assertThat(node.server().stderr().substring(length))
+                        .containsSubsequence(
+                            "Out of touch with the gateway", "In touch with the gateway")));
+    assertThat(rest.outcome("nap").getOutcome()).isEqualTo(OUTCOME_DONE);
+    assertThat(rest.allTasks()).extracting(Task::getContainerId).isEqualTo(before);
+    assertThat(rest.events())
+        .filteredOn(event -> event.getKind() == EVENT_KIND_NODE && !earlier.contains(event))
+        .isEmpty();
+    assertThat(manager.server().stderr().substring(logged)).doesNotContain("This manager");
   }
 
   @Test
