@@ -1,7 +1,5 @@
 package dev.muster.stories;
 
-import dev.muster.model.volume.VolumeLocks;
-import dev.muster.store.v1.VolumeLock;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.VolumeMoveStage.VOLUME_MOVE_STAGE_INSTALLING;
 import static dev.muster.api.v1.VolumeState.VOLUME_STATE_KEPT;
@@ -19,6 +17,7 @@ import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.restore.RestoreReconciler;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.volume.VolumeCatalog;
+import dev.muster.model.volume.VolumeLocks;
 import dev.muster.model.volume.VolumeMoveReconciler;
 import dev.muster.model.volume.VolumeTombstones;
 import dev.muster.model.volume.VolumesView;
@@ -26,6 +25,7 @@ import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.EngineVolume;
 import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.rules.TombstoneLabel;
+import dev.muster.store.v1.VolumeLock;
 import dev.muster.store.v1.VolumeTombstone;
 import java.time.Duration;
 import java.util.List;
@@ -291,7 +291,13 @@ class MoveAndRestoreStoriesTest {
   @Test
   void aTombstoneDoesNotMakeALaterImportStale() {
     restoreToAnAbandonedNodeAfterAMoveOffTheBystander();
-    var lock = VolumeLock.newBuilder().setId("import").setVolume("shop_data").setNodeId(bystander.id).setPurpose(VolumeLocks.IMPORTED).build();
+    var lock =
+        VolumeLock.newBuilder()
+            .setId("import")
+            .setVolume("shop_data")
+            .setNodeId(bystander.id)
+            .setPurpose(VolumeLocks.IMPORTED)
+            .build();
 
     cluster.edit(proposal -> VolumeLocks.acquire(proposal, lock));
     cluster.edit(proposal -> VolumeLocks.complete(proposal, lock));

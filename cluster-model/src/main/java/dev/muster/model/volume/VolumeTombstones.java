@@ -1,6 +1,5 @@
 package dev.muster.model.volume;
 
-import java.util.ArrayList;
 import dev.muster.api.v1.VolumeMove;
 import dev.muster.api.v1.VolumeMoveStage;
 import dev.muster.model.assignment.NodeAssignments;
@@ -17,6 +16,7 @@ import dev.muster.store.v1.MovedClaim;
 import dev.muster.store.v1.VolumeTombstone;
 import dev.muster.store.v1.VolumesRecord;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -83,7 +83,8 @@ public record VolumeTombstones(ClusterView view, NodeView node) {
         .filter(
             tombstone ->
                 unknownClaims(tombstone)
-                    .anyMatch(moved -> !mayPresume(moved) && moved.getVolumesList().contains(volume)))
+                    .anyMatch(
+                        moved -> !mayPresume(moved) && moved.getVolumesList().contains(volume)))
         .forEach(tombstone -> moves.add(tombstone.getMoveId()));
     List<String> latest = moves.subList(Math.max(0, moves.size() - OVERRULED_KEPT), moves.size());
     VolumesView.edit(proposal, record -> record.clearOverruledMoves().addAllOverruledMoves(latest));

@@ -1,6 +1,5 @@
 package dev.muster.gateway.volumes;
 
-import dev.muster.time.SteadyClock;
 import static dev.muster.protocol.v1.VolumeAction.VOLUME_ACTION_REMOVE;
 import static io.vertx.core.Future.failedFuture;
 
@@ -17,6 +16,7 @@ import dev.muster.rules.VolumeNames;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.VolumeLock;
 import dev.muster.streams.TransferStream;
+import dev.muster.time.SteadyClock;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;

@@ -1,8 +1,5 @@
 package dev.muster.system.dedicated;
 
-import java.util.stream.Stream;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import static dev.muster.api.v1.RunState.RUN_STATE_SUCCEEDED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.lab.Eventually.eventually;
@@ -31,8 +28,11 @@ import dev.muster.lab.SystemTest;
 import dev.muster.lab.WebhookReceiver;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
