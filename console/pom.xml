@@ -34,7 +34,7 @@
       <artifactId>jte-runtime</artifactId>
       <version>${jte.version}</version>
     </dependency>
-    <!-- Assets names this version too. -->
+    <!-- StaticAssets names this version too. -->
     <dependency>
       <groupId>org.webjars.npm</groupId>
       <artifactId>xterm</artifactId>

@@ -2,10 +2,10 @@
 @import dev.muster.console.pages.*
 @import dev.muster.console.view.*
 @import dev.muster.rules.*
-@param Visit visit
+@param PageContext context
 @param DeployPage page
 !{var form = page.form();}
-<form id="deploy" class="columns" data-post="/-/deploy">
+<form id="deploy" class="columns" data-post="/deploy">
   <section id="file" class="card">
     <header class="fields">
       <label>Stack <input name="stack" value="${form.stack()}" placeholder="shop" autocomplete="off" required></label>
@@ -13,7 +13,7 @@
     </header>
     <div class="editor">
       <pre id="gutter" aria-hidden="true" data-keep></pre>
-      <textarea id="yaml" name="yaml" aria-label="The stack's file" placeholder="Paste a Compose or stack file" wrap="off" spellcheck="false" autocapitalize="off" required data-errors="${page.draft().map(Draft::errorLines).orElse("")}">${"\n" + form.yaml()}</textarea>
+      <textarea id="yaml" name="yaml" aria-label="The stack's file" placeholder="Paste a Compose or stack file" wrap="off" spellcheck="false" autocapitalize="off" required data-errors="${page.planned().map(PlannedDeploy::errorLines).orElse("")}">${"\n" + form.yaml()}</textarea>
     </div>
     <div class="options">
       <label>Variables, one NAME=VALUE on each line
@@ -27,36 +27,36 @@
   <section id="plan" class="card" aria-live="polite">
     <header>
       <h2>Plan</h2>
-      @if(page.draft().isPresent())
-        <span class="muted" aria-hidden="true">@template.parts.time(ProtoTimes.timestamp(page.draft().get().time()))</span>
+      @if(page.planned().isPresent())
+        <span class="muted" aria-hidden="true">@template.parts.time(ProtoTimes.timestamp(page.planned().get().time()))</span>
       @endif
     </header>
-    @if(page.draft().isEmpty())
+    @if(page.planned().isEmpty())
       @template.parts.empty("stacks", "Nothing changes yet", "The plan shows what a deploy would create, replace and remove. A file that needs other files, or a build, takes `muster deploy`.")
     @else
-      !{var draft = page.draft().get();}
+      !{var planned = page.planned().get();}
       <div class="body">
-        @if(!draft.notice().isEmpty())
-          @template.parts.callout(Tone.BUSY, draft.notice())
+        @if(!planned.notice().isEmpty())
+          @template.parts.callout(Tone.BUSY, planned.notice())
         @endif
-        @template.parts.findings(Tone.BAD, draft.errors())
-        @template.parts.findings(Tone.WARN, draft.warnings())
-        @if(draft.plan().isPresent())
-          @for(var problem : draft.plan().get().getProblemsList())
+        @template.parts.findings(Tone.BAD, planned.errors())
+        @template.parts.findings(Tone.WARN, planned.warnings())
+        @if(planned.plan().isPresent())
+          @for(var problem : planned.plan().get().getProblemsList())
             @template.parts.callout(Tone.BAD, problem.getSummary() + " for " + problem.getService() + ": " + problem.getProblem().getMessage() + "\n" + problem.getAdvice())
           @endfor
-          @if(draft.plan().get().getOpenPortsCount() > 0)
-            @template.parts.callout(Tone.WARN, "Open to everyone: " + String.join(", ", draft.plan().get().getOpenPortsList()))
+          @if(planned.plan().get().getOpenPortsCount() > 0)
+            @template.parts.callout(Tone.WARN, "Open to everyone: " + String.join(", ", planned.plan().get().getOpenPortsList()))
           @endif
         @endif
       </div>
-      @if(draft.plan().isPresent())
-        !{var plan = draft.plan().get();}
+      @if(planned.plan().isPresent())
+        !{var plan = planned.plan().get();}
         <ul class="changes">
           @for(var change : plan.getChangesList())
             <li>
               <strong>${change.getService()}</strong>
-              @template.parts.status(Status.of(change))
+              @template.parts.status(StatusBadge.of(change))
               @for(var step : DeployPage.steps(plan, change))
                 <code>${step}</code>
               @endfor
@@ -64,8 +64,9 @@
           @endfor
         </ul>
         <footer>
-          <span class="muted">It deploys only if the plan still holds.</span>
-          <button id="deploy-button" class="button primary" name="approves" value="${draft.id()}">Deploy</button>
+          !{boolean sound = plan.getProblemsCount() == 0;}
+          <span class="muted">${sound ? "It deploys only if the plan still holds." : "With these problems it is refused, or its tasks wait. For an image that is still to come, tick “Wait for images”."}</span>
+          <button id="deploy-button" class="button ${sound ? "primary" : ""}" name="approves" value="${planned.id()}">${sound ? "Deploy" : "Deploy anyway"}</button>
         </footer>
       @endif
     @endif

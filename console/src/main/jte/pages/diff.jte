@@ -25,7 +25,7 @@
     @for(var service : page.services())
       <li data-key="${service.getService()}">
         <strong>${service.getService()}</strong>
-        @template.parts.status(!service.hasFrom() ? new Status(Tone.GOOD, "added") : !service.hasTo() ? new Status(Tone.BAD, "removed") : new Status(Tone.BUSY, "changed"))
+        @template.parts.status(!service.hasFrom() ? new StatusBadge(Tone.GOOD, "added") : !service.hasTo() ? new StatusBadge(Tone.BAD, "removed") : new StatusBadge(Tone.BUSY, "changed"))
         @for(var detail : service.getDetailsList())
           <code>${detail}</code>
         @endfor

@@ -5,6 +5,6 @@
 <div id="error" class="empty whole">
   @template.parts.icon(icon)
   <h1>${page.heading().title()}</h1>
-  <p>@template.parts.prose(Words.capitalized(page.message()))</p>
+  <p>@template.parts.prose(DisplayText.capitalized(page.message()))</p>
   <a class="button" href="/">Go to the overview</a>
 </div>

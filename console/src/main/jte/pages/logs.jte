@@ -10,7 +10,7 @@
           <option value="${page.task()}" selected>${page.task()}</option>
         @endif
         @for(var task : page.tasks())
-          <option data-key="${task.getId()}" value="${task.getName()}" selected="${task.getName().equals(page.task())}">${task.getName()} (${Status.of(task).word()})</option>
+          <option data-key="${task.getId()}" value="${task.getName()}" selected="${task.getName().equals(page.task())}">${task.getName()} (${StatusBadge.of(task).word()})</option>
         @endfor
       </select>
       <span class="search">

@@ -6,10 +6,10 @@
   <ul class="replicas body">
     @for(var node : page.managers())
       <li data-key="${node.getId()}">
-        <a href="${Address.node(node.getName()).toString()}">${node.getName()}</a>
-        @template.parts.status(Status.of(node.getManagerState()))
+        <a href="${PageUrl.node(node.getName()).toString()}">${node.getName()}</a>
+        @template.parts.status(StatusBadge.of(node.getManagerState()))
       </li>
     @endfor
   </ul>
 </section>
-@template.parts.listing("All nodes", page.nodes(), "Add one with `muster node add`.")
+@template.parts.listing("All nodes", page.nodes(), "Add one with `muster node add`.", Cell.of())

@@ -1,6 +1,6 @@
 @import dev.muster.console.pages.*
 @import dev.muster.console.view.*
-@param Visit visit
+@param PageContext context
 @param OverviewPage page
 !{var overview = page.overview();}
 !{var verdict = page.verdict();}
@@ -20,14 +20,14 @@
     <section id="faulty-nodes" class="card problem bad">
       <header>
         @template.parts.icon("bad")
-        <h2>${Words.count(page.nodes().getFaulty(), "node")} with a fault</h2>
+        <h2>${DisplayText.count(page.nodes().getFaulty(), "node")} with a fault</h2>
         @if(page.nodes().getFaulty() > page.faultyNodes().size())<a href="/nodes">See them all</a>@endif
       </header>
       @for(var node : page.faultyNodes())
         <article data-key="${node.getId()}">
           <footer>
             <p><strong>${node.getName()}</strong>: ${String.join("; ", node.getFaultsList())}</p>
-            <a class="button" href="${Address.node(node.getName()).toString()}">Check ${node.getName()}</a>
+            <a class="button" href="${PageUrl.node(node.getName()).toString()}">Check ${node.getName()}</a>
           </footer>
         </article>
       @endfor
@@ -35,23 +35,23 @@
   @endif
   @template.parts.problems(page.problems())
   @if(overview.getProblemCount() > overview.getProblemsCount())
-    @template.parts.callout(Tone.WARN, "These are the latest " + overview.getProblemsCount() + " of " + Words.number(overview.getProblemCount()) + ". Each stack's page has all of its own.")
+    @template.parts.callout(Tone.WARN, "These are the latest " + overview.getProblemsCount() + " of " + DisplayText.number(overview.getProblemCount()) + ". Each stack's page has all of its own.")
   @endif
 </div>
 @if(overview.getRolloutCount() > 0)
   <section id="rollouts" class="card">
     <header>
       <h2>Under way</h2>
-      <span class="muted">${Words.count(overview.getRolloutCount(), "service")}</span>
+      <span class="muted">${DisplayText.count(overview.getRolloutCount(), "service")}</span>
     </header>
     <ul class="rollouts">
       @for(var rollout : overview.getRolloutsList())
         !{var service = rollout.getService();}
         <li data-key="${service.getName()}">
-          @template.parts.mark(Status.of(service.getHealth()))
-          <div>@template.parts.cell(Cell.link(service.getName(), Address::service).note(rollout.getActivity()))</div>
-          <div>@template.parts.cell(Rollouts.meter(service))</div>
-          <div class="buttons lead">@template.parts.cell(Rollouts.buttons(visit, service))</div>
+          @template.parts.mark(StatusBadge.of(service.getHealth()))
+          <div>@template.parts.cell(Cell.link(service.getName(), PageUrl::service).note(rollout.getActivity()))</div>
+          <div>@template.parts.cell(RolloutCells.meter(service))</div>
+          <div class="buttons lead">@template.parts.cell(RolloutCells.buttons(context, service))</div>
         </li>
       @endfor
     </ul>
@@ -61,7 +61,7 @@
   <section id="stacks" class="card">
     <header>
       <h2>Stacks</h2>
-      @if(overview.getStackCount() > 0)<a class="more" href="/stacks">All ${Words.number(overview.getStackCount())}</a>@endif
+      @if(overview.getStackCount() > 0)<a class="more" href="/stacks">All ${DisplayText.number(overview.getStackCount())}</a>@endif
     </header>
     @if(overview.getStackCount() == 0)
       @template.parts.empty("stacks", "No stacks", "Deploy a file here, or with `muster deploy -f compose.yaml NAME`.")
@@ -72,13 +72,13 @@
   <section id="nodes" class="card">
     <header>
       <h2>Nodes</h2>
-      <a class="more" href="/nodes">All ${Words.number(page.nodes().getTotal())}</a>
+      <a class="more" href="/nodes">All ${DisplayText.number(page.nodes().getTotal())}</a>
     </header>
     <ul class="roster">
       @for(var node : page.nodes().getNodesList())
         <li data-key="${node.getId()}">
-          <div>@template.parts.cell(Cell.link(node.getName(), Address::node).note(NodesPage.role(node) + " · " + Words.count(node.getTasks(), "task")))</div>
-          @template.parts.status(Status.of(node))
+          <div>@template.parts.cell(Cell.link(node.getName(), PageUrl::node).note(NodesPage.role(node) + " · " + DisplayText.count(node.getTasks(), "task")))</div>
+          @template.parts.status(StatusBadge.of(node))
         </li>
       @endfor
     </ul>

@@ -3,7 +3,7 @@
 @import dev.muster.console.pages.*
 @import dev.muster.console.view.*
 @import dev.muster.rules.*
-@param Visit visit
+@param PageContext context
 @param ServicePage page
 !{var service = page.service();}
 !{var rollout = service.getRollout();}
@@ -12,12 +12,12 @@
   <section id="rollout" class="card">
     <header>
       <h2>${rollout.getRollback() ? "Rollback" : "Rollout"} to revision ${rollout.getRevision()}</h2>
-      @template.parts.cell(Rollouts.meter(service))
-      <div class="buttons lead more">@template.parts.cell(Rollouts.buttons(visit, service))</div>
+      @template.parts.cell(RolloutCells.meter(service))
+      <div class="buttons lead more">@template.parts.cell(RolloutCells.buttons(context, service))</div>
     </header>
     <div class="body">
       !{var doing = rollout.getState() == RolloutState.ROLLOUT_STATE_PAUSED ? "paused: nothing more is replaced" : page.activity();}
-      @template.parts.cell(Cell.of().note(Words.capitalized(doing)).note(Words.capitalized(rollout.getNote())).note(page.slotsDrawn()))
+      @template.parts.cell(Cell.of().note(DisplayText.capitalized(doing)).note(DisplayText.capitalized(rollout.getNote())).note(page.slotsDrawn()))
       <ol class="replicas">
         @for(var slot : page.timeline().slots())
           !{var stage = page.stage(slot);}
@@ -34,11 +34,11 @@
 @endif
 <section id="facts" class="card strip">
   @template.parts.facts(page.facts(), "stacked")
-  @if(page.canScale() && visit.may(Action.SCALE))
+  @if(page.canScale() && context.may(Action.SCALE))
     <form id="scale" class="fields" data-query>
-      <input type="hidden" name="${Address.ACTION}" value="${Action.SCALE.word()}">
-      <input type="hidden" name="${Address.TARGET}" value="${service.getName()}">
-      <input type="number" name="${Address.VALUE}" value="${service.getWanted()}" min="0" max="${InputLimits.REPLICAS}" aria-label="Replicas" required>
+      <input type="hidden" name="${PageUrl.ACTION}" value="${Action.SCALE.word()}">
+      <input type="hidden" name="${PageUrl.TARGET}" value="${service.getName()}">
+      <input type="number" name="${PageUrl.VALUE}" value="${service.getWanted()}" min="0" max="${InputLimits.REPLICAS}" aria-label="Replicas" required>
       <button class="button">Scale</button>
     </form>
   @endif
@@ -48,7 +48,7 @@
     <header>
       <h2>Runs</h2>
       @if(page.schedule().isPresent())
-        <div class="buttons more">@template.parts.cell(ServicePage.buttons(visit, page.schedule().get()))</div>
+        <div class="buttons more">@template.parts.cell(ServicePage.buttons(context, page.schedule().get()))</div>
       @endif
     </header>
     @if(page.schedule().isPresent())
@@ -67,18 +67,18 @@
     <header>
       <h2>Timeline</h2>
       <span class="muted">${page.slotsDrawn()}</span>
-      !{var span = visit.address().get(ServicePage.SPAN);}
+      !{var span = context.url().get(ServicePage.SPAN);}
       <div class="segments more" role="group" aria-label="Time span">
         @for(var choice : ServicePage.SPANS)
-          <a href="${visit.address().withoutDialog().with(ServicePage.SPAN, choice).toString()}" aria-current="${String.valueOf(choice.equals(span))}">${choice}</a>
+          <a href="${context.url().withoutDialog().with(ServicePage.SPAN, choice).toString()}" aria-current="${String.valueOf(choice.equals(span))}">${choice}</a>
         @endfor
-        <a href="${visit.address().withoutDialog().with(ServicePage.SPAN, "").toString()}" aria-current="${String.valueOf(span.isEmpty())}">All</a>
+        <a href="${context.url().withoutDialog().with(ServicePage.SPAN, "").toString()}" aria-current="${String.valueOf(span.isEmpty())}">All</a>
       </div>
     </header>
     @template.parts.timeline(page.timeline(), service.getRevision())
   </section>
 @endif
-@template.parts.listing("Tasks", page.tasks(), "None is meant to run now.")
+@template.parts.listing("Tasks", page.tasks(), "None is meant to run now.", ServicePage.endedTasksToggle(context))
 <section id="revisions" class="card">
   <header><h2>Revisions</h2></header>
   @template.parts.table(page.revisions())

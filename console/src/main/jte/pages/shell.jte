@@ -8,6 +8,6 @@
       <span class="state muted" role="status">It runs in the task's container, and is recorded as an event.</span>
     </form>
     <div class="terminal-frame"></div>
-    <footer class="legend">Shift+Tab leaves the terminal.</footer>
+    <footer class="legend">Shift+Tab leaves the terminal. Leaving this page ends the shell.</footer>
   </muster-shell>
 </section>

@@ -10,7 +10,7 @@
 @if(!page.diagram().rows().isEmpty())
   <section id="picture" class="card">@template.parts.diagram(page.diagram())</section>
 @endif
-@template.parts.listing("Services", page.services(), "")
+@template.parts.listing("Services", page.services(), "", Cell.of())
 @if(!page.deploys().rows().isEmpty())
   <section id="deploys" class="card">
     <header><h2>Deploys</h2></header>

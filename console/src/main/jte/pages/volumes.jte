@@ -7,7 +7,7 @@
   @for(var warning : page.found().value().get().getWarningsList())
     @template.parts.callout(Tone.WARN, warning)
   @endfor
-  @template.parts.listing("", page.volumes(), "A service's volume appears once its first task has started.")
+  @template.parts.listing("", page.volumes(), "A service's volume appears once its first task has started.", Cell.of())
   @if(!page.moves().rows().isEmpty())
     <section id="moves" class="card">
       <header><h2>Moves</h2></header>

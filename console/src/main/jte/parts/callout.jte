@@ -1,4 +1,4 @@
 @import dev.muster.console.view.*
 @param Tone tone
 @param String text
-<p class="callout ${tone.style()}">@template.parts.icon(tone.style())<span>@template.parts.prose(Words.capitalized(text))</span></p>
+<p class="callout ${tone.style()}">@template.parts.icon(tone.style())<span>@template.parts.prose(DisplayText.capitalized(text))</span></p>

@@ -11,7 +11,7 @@
         @template.parts.time(time.time())
       @elseif(part instanceof Cell.Meter meter)
         @template.parts.meter(meter)
-      @elseif(part instanceof Status status)
+      @elseif(part instanceof StatusBadge status)
         @template.parts.status(status)
       @elseif(part instanceof Cell.Marks marks)
         <span class="marks">@for(var mark : marks.statuses())@template.parts.mark(mark)@endfor</span>

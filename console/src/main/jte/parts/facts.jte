@@ -1,5 +1,5 @@
 @import dev.muster.console.view.*
-@param Facts facts
+@param DescriptionList facts
 @param String layout
 <dl class="facts ${layout}">
   @for(var fact : facts.entries().entrySet())

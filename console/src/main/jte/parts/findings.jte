@@ -2,7 +2,7 @@
 @import dev.muster.console.view.*
 @import java.util.List
 @param Tone tone
-@param List<Draft.Finding> findings
+@param List<PlannedDeploy.Finding> findings
 @for(var finding : findings)
   <div class="callout ${tone.style()}">
     @template.parts.icon(tone.style())

@@ -1,12 +1,16 @@
 @import dev.muster.console.view.*
 @param String title
-@param Listing listing
+@param PagedList listing
 @param String hint
+@param Cell buttons
 <section id="listing" class="card">
   <header>
     @if(!title.isEmpty())<h2>${title}</h2>@endif
     @if(!listing.isEmpty())
       <span class="muted range">${title.isEmpty() ? listing.range() : listing.range().replaceAll(" [a-z]+$", "")}</span>
+    @endif
+    @if(!buttons.isEmpty())<div class="buttons more">@template.parts.cell(buttons)</div>@endif
+    @if(!listing.isEmpty())
       <form id="search" class="search" role="search" data-query data-instant>
         @template.parts.icon("search")
         <input type="search" name="q" value="${listing.search()}" placeholder="Search" aria-label="Search ${listing.noun()}s" autocomplete="off">

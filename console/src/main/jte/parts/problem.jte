@@ -5,7 +5,7 @@
 !{var found = entry.found();}
 <article data-key="${entry.key()}">
   @if(named)
-    <h3>@template.parts.cell(Cell.link(found.getService(), Address::service))</h3>
+    <h3>@template.parts.cell(entry.subject())</h3>
   @endif
   <pre class="message">${found.getProblem().getMessage()}</pre>
   @if(found.getProblem().getLastLogsCount() > 0)

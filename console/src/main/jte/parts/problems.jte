@@ -7,9 +7,9 @@
   <section class="card problem ${group.tone().style()}" data-key="${group.summary()}">
     <header>
       @template.parts.icon(group.tone().style())
-      <h2>${Words.capitalized(group.summary())}</h2>
+      <h2>${DisplayText.capitalized(group.summary())}</h2>
       @if(entries.size() == 1)
-        @template.parts.cell(Cell.link(entries.get(0).found().getService(), Address::service))
+        @template.parts.cell(entries.get(0).subject())
       @else
         <span class="muted">${entries.size()} cases</span>
       @endif

@@ -1,9 +1,17 @@
 package dev.muster.console;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
+import com.google.common.net.InetAddresses;
+import dev.muster.console.access.LoopbackListener;
 import dev.muster.console.access.SessionStore;
 import java.io.IOException;
+import java.net.BindException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.ServerSocket;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -34,7 +42,7 @@ class AccessTest {
     assertThat(running.signIn(newer).head())
         .containsIgnoringCase("HttpOnly")
         .contains("SameSite=Strict");
-    assertThat(running.screen("/").status()).as("the first session lasts").isEqualTo(200);
+    assertThat(running.page("/").status()).as("the first session lasts").isEqualTo(200);
   }
 
   @Test
@@ -51,8 +59,8 @@ class AccessTest {
   @ParameterizedTest
   @CsvSource({
     "Cookie, , 401",
-    "muster-key, , 401",
-    "muster-key, guessed, 401",
+    "key, guessed, 401",
+    "Host, 127.0.0.1:PORT, 421",
     "Host, localhost:PORT, 421",
     "Host, rebound.example:PORT, 421",
     "Origin, http://127.0.0.1:1, 403",
@@ -60,33 +68,33 @@ class AccessTest {
   })
   void everyCallNeedsTheHostTheOriginTheCookieAndTheKey(String header, String value, int status) {
     Map<String, String> headers = running.headers();
+    String session = "/-/" + (header.equals("key") ? value : running.key);
     if (value == null) headers.remove(header);
     else headers.put(header, value.replace("PORT", "" + running.port));
 
     for (String line :
-        List.of(
-            "GET /-/screen",
-            "GET /-/download",
-            "POST /-/act",
-            "POST /-/deploy",
-            "GET /x/../-/screen"))
-      assertThat(running.send(line, headers, line.startsWith("POST") ? STOP : "").status())
+        List.of("GET $/page", "GET $/download", "POST $/act", "POST $/deploy", "GET /x/..$/page"))
+      assertThat(
+              running
+                  .send(line.replace("$", session), headers, line.startsWith("POST") ? STOP : "")
+                  .status())
           .as(line)
           .isEqualTo(status);
-    for (String path : List.of("/-/changes", "/-/logs", "/-/shell"))
-      assertThat(upgrade(path, headers)).as(path).isEqualTo(status);
+    for (String path : List.of("/changes", "/logs", "/shell"))
+      assertThat(upgrade(session + path, headers)).as(path).isEqualTo(status);
     assertThat(running.cluster.changes).isEmpty();
   }
 
   @Test
   void aChangeAndASocketMustNameTheirOrigin() {
+    String session = "/-/" + running.key;
     Map<String, String> headers = running.headers();
-    assertThat(upgrade("/-/changes", headers)).isEqualTo(101);
+    assertThat(upgrade(session + "/changes", headers)).isEqualTo(101);
 
     headers.remove("Origin");
 
-    assertThat(upgrade("/-/changes", headers)).isEqualTo(403);
-    assertThat(running.send("POST /-/act", headers, STOP).status()).isEqualTo(403);
+    assertThat(upgrade(session + "/changes", headers)).isEqualTo(403);
+    assertThat(running.send("POST " + session + "/act", headers, STOP).status()).isEqualTo(403);
   }
 
   @Test
@@ -106,14 +114,47 @@ class AccessTest {
         .isEqualTo(404);
   }
 
+  @Test
+  void onlyAPageThatKnowsTheKeyCanHaveTheCookieSent() {
+    RunningConsole.Answer session =
+        running.signIn(running.console.newLink(() -> {}).replaceAll(".*=", ""));
+
+    assertThat(session.head())
+        .contains("Path=/-/" + session.body() + ";")
+        .doesNotContainIgnoringCase("Domain=");
+  }
+
+  @Test
+  void eachRunHasAnOriginOfItsOwnWhichItTellsNoStranger() {
+    assertThat(LoopbackListener.hostName("Linux", 7390))
+        .endsWith(".localhost")
+        .isNotEqualTo(LoopbackListener.hostName("Linux", 7390));
+    assertThat(LoopbackListener.hostName("Mac OS X", 7390)).endsWith(".localhost");
+    assertThat(LoopbackListener.hostName("Mac OS X", 0)).isEqualTo("127.0.0.1");
+
+    RunningConsole.Answer refusal = running.send("GET /", Map.of("Host", "localhost"), "");
+
+    assertThat(refusal.head() + refusal.body()).doesNotContain(".localhost");
+  }
+
+  @Test
+  void noOtherServerCanAnswerForItsNameOverIpv6() throws IOException {
+    InetAddress ipv6 = InetAddresses.forString("::1");
+    assumeThat(NetworkInterface.getByInetAddress(ipv6)).isNotNull();
+
+    assertThatThrownBy(() -> new ServerSocket(running.port, 1, ipv6).close())
+        .isInstanceOf(BindException.class);
+    try (var other = new ServerSocket(0, 1, ipv6)) {
+      assertThatThrownBy(() -> ConsoleServer.start(running.cluster, other.getLocalPort()).close())
+          .hasMessageContaining("in use");
+    }
+  }
+
   private int upgrade(String path, Map<String, String> headers) {
     Map<String, String> all = new HashMap<>(headers);
-    String key = all.remove("muster-key");
     all.putAll(
         Map.of("Upgrade", "websocket", "Connection", "Upgrade", "Sec-WebSocket-Version", "13"));
     all.put("Sec-WebSocket-Key", "AAAAAAAAAAAAAAAAAAAAAA==");
-    return running
-        .send("GET " + path + (key == null ? "" : "?muster-key=" + key), all, "")
-        .status();
+    return running.send("GET " + path, all, "").status();
   }
 }

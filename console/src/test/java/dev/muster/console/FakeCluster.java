@@ -19,17 +19,25 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Answers each route with what the test has set, and otherwise with an empty message. */
 final class FakeCluster implements ClusterClient {
+  private static final int HEARTBEAT_MILLIS = 200;
+
   final Map<ApiRoute, Function<Message, Message>> answers = new ConcurrentHashMap<>();
   final List<Message> changes = new CopyOnWriteArrayList<>();
   final CountDownLatch logsRead = new CountDownLatch(1);
   final CountDownLatch logsClosed = new CountDownLatch(1);
   volatile List<LogLine> log = List.of();
+  final AtomicInteger watches = new AtomicInteger();
+
+  /** So many of the first watches fall silent, after the very first notice. */
+  volatile int silentWatches;
+
   volatile CertificateRole role = CertificateRole.ADMIN;
   volatile Supplier<Progress> outcome =
       () -> Progress.newBuilder().setOutcome(OUTCOME_DONE).build();
@@ -62,16 +70,21 @@ final class FakeCluster implements ClusterClient {
   }
 
   @Override
-  @SuppressWarnings("unchecked") // Only logs have messages here.
+  @SuppressWarnings("unchecked") // The message has the route's own type.
   public <A extends Message> void stream(
       ApiRoute route, Message request, A type, Consumer<A> each) {
     boolean logs = route == ApiRoute.STREAM_LOGS;
+    int watch = logs ? 0 : watches.incrementAndGet();
+    if (watch == 1) each.accept(type);
     if (logs) {
       log.forEach(line -> each.accept((A) line));
       logsRead.countDown();
     }
     try {
-      new CountDownLatch(1).await();
+      while (true) {
+        if (watch > silentWatches) each.accept(type);
+        Thread.sleep(HEARTBEAT_MILLIS);
+      }
     } catch (InterruptedException e) {
       if (logs) logsClosed.countDown();
       throw new CancellationException();

@@ -28,7 +28,8 @@ class LogSocketTest {
           new WebSocketConnectOptions()
               .setHost("127.0.0.1")
               .setPort(running.port)
-              .setURI("/-/logs?target=shop&muster-key=" + running.key)
+              .setURI("/-/" + running.key + "/logs?target=shop")
+              .putHeader("Host", running.host)
               .putHeader("Origin", "http://" + running.host)
               .putHeader("Cookie", running.cookie);
       BlockingQueue<JsonObject> batches = new LinkedBlockingQueue<>();

@@ -21,7 +21,7 @@ final class RunningConsole implements AutoCloseable {
   record Answer(int status, String head, String body) {}
 
   final FakeCluster cluster = new FakeCluster();
-  final Console console;
+  final ConsoleServer console;
   final int port;
   final String host;
   final String token;
@@ -29,7 +29,7 @@ final class RunningConsole implements AutoCloseable {
   final String key;
 
   RunningConsole() throws IOException {
-    console = Console.start(cluster, 0);
+    console = ConsoleServer.start(cluster, 0);
     URI link = URI.create(console.newLink(() -> {}));
     port = link.getPort();
     host = link.getAuthority();
@@ -42,18 +42,17 @@ final class RunningConsole implements AutoCloseable {
   Answer signIn(String linkToken) {
     return send(
         "POST /session",
-        Map.of("Host", host, "Origin", "http://" + host, "muster-key", linkToken),
+        Map.of("Host", host, "Origin", "http://" + host, "muster-link", linkToken),
         "");
   }
 
   /** The headers of the console's own page. */
   Map<String, String> headers() {
-    return new HashMap<>(
-        Map.of("Host", host, "Origin", "http://" + host, "Cookie", cookie, "muster-key", key));
+    return new HashMap<>(Map.of("Host", host, "Origin", "http://" + host, "Cookie", cookie));
   }
 
-  Answer screen(String address) {
-    return send("GET /-/screen?at=" + URLEncoder.encode(address, UTF_8), headers(), "");
+  Answer page(String url) {
+    return send("GET /-/" + key + "/page?at=" + URLEncoder.encode(url, UTF_8), headers(), "");
   }
 
   Answer post(String path, Map<String, String> fields) {
@@ -61,7 +60,7 @@ final class RunningConsole implements AutoCloseable {
         fields.entrySet().stream()
             .map(field -> field.getKey() + "=" + URLEncoder.encode(field.getValue(), UTF_8))
             .collect(joining("&"));
-    return send("POST " + path, headers(), body);
+    return send("POST /-/" + key + path, headers(), body);
   }
 
   /** Uses a plain socket, since the JDK's clients refuse to send another Host or an Upgrade. */

@@ -62,9 +62,13 @@ class RoleTableTest {
       SCALE_SERVICE       d   {"service":"$_web","replicas":2}
       RESTART_SERVICE     d   {"service":"$_web"}
       ROLLBACK_SERVICE    d   {"service":"$_web"}
+      PLAN_ROLLBACK       d   {"stack":"$","deploy":1}
       ROLLBACK_STACK      d   {"stack":"$"}
       ROLLBACK_STACK      d   {"stack":"$","deploy":2}
       PROMOTE             d   {"target":"$"}
+      PROMOTE             d   {"target":"stack:$"}
+      INSPECT             rd  {"target":"stack:$"}
+      LIST_PROBLEMS       rd  {"target":"stack:$"}
       PROMOTE             d   {"target":"$_web"}
       STOP                d   {"target":"$_web"}
       START               d   {"target":"$"}

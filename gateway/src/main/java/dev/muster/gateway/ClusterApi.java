@@ -249,6 +249,8 @@ final class ClusterApi implements Api {
               RollbackServiceRequest.getDefaultInstance(),
               RollbackServiceRequest::getService,
               ServiceChanges::rollBack);
+      case PLAN_ROLLBACK ->
+          unary(RollbackStackRequest.getDefaultInstance(), services::planRollback);
       case ROLLBACK_STACK ->
           unary(RollbackStackRequest.getDefaultInstance(), services::rollBackStack);
       case PROMOTE ->

@@ -127,9 +127,15 @@ record DeployHandler(
   Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request) {
     Function<Proposal, ChangeResponse> moves =
         proposal -> new NodeAdminChanges(proposal).rebalance(scheduler);
-    if (!request.getDryRun()) return commits.submit(caller.name(), moves);
+    return request.getDryRun() ? preview(caller, moves) : commits.submit(caller.name(), moves);
+  }
+
+  /** What a decision would change or why it would be refused. Nothing is committed. */
+  Future<ChangeResponse> preview(
+      CertificateIdentity caller, Function<Proposal, ChangeResponse> decision) {
+    Function<Proposal, ChangeResponse> trial = ScopeGuard.around(caller, decision);
     return dryRun(
-        copy -> moves.apply(new Proposal(copy, Instant.now())).toBuilder().clearWait().build());
+        copy -> trial.apply(new Proposal(copy, Instant.now())).toBuilder().clearWait().build());
   }
 
   /** Runs the work on a copy of the view. */

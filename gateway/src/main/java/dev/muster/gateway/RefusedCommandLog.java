@@ -9,6 +9,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.status.ServiceProblems;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Future;
 import java.time.Instant;
@@ -26,7 +27,7 @@ public final class RefusedCommandLog {
   /** A stack, or a service. A stack may have the name of another's service. */
   private record Target(String stack, String name) {
     boolean isIn(String stackOrService) {
-      return name.equals(stackOrService) || stack.equals(stackOrService);
+      return name.equals(stackOrService) || stack.equals(ObjectNames.nameIn(stackOrService));
     }
   }
 
@@ -46,7 +47,7 @@ public final class RefusedCommandLog {
           // Errors about malformed requests are not kept: they may quote a variable's value.
           else if (outcome.cause() instanceof ApiException refusal
               && refusal.status() == ErrorCode.FAILED_PRECONDITION)
-            remember(new Target(stack, name), refusal);
+            remember(new Target(stack, ObjectNames.nameIn(name)), refusal);
         });
   }
 

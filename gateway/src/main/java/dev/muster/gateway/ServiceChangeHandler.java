@@ -86,15 +86,19 @@ record ServiceChangeHandler(
     String stack = request.getStack();
     QueryTarget.stack(scope(caller), stack);
     return refusedCommands.track(
-        stack,
-        commits.submitAs(
-            caller,
-            proposal -> {
-              var rollback = new StackRollback(proposal, stack);
-              return request.getDeploy() == 0
-                  ? rollback.decide(context)
-                  : rollback.returnTo(request.getDeploy(), context);
-            }));
+        stack, commits.submitAs(caller, proposal -> rollBack(proposal, request)));
+  }
+
+  Future<ChangeResponse> planRollback(CertificateIdentity caller, RollbackStackRequest request) {
+    QueryTarget.stack(scope(caller), request.getStack());
+    return deploys.preview(caller, proposal -> rollBack(proposal, request));
+  }
+
+  private ChangeResponse rollBack(Proposal proposal, RollbackStackRequest request) {
+    var rollback = new StackRollback(proposal, request.getStack());
+    return request.getDeploy() == 0
+        ? rollback.decide(context)
+        : rollback.returnTo(request.getDeploy(), context);
   }
 
   Future<ListDeploysResponse> listDeploys(CertificateIdentity caller, ListDeploysRequest request) {

@@ -12,6 +12,7 @@ import static dev.muster.api.v1.Remedy.REMEDY_ROLL_BACK;
 import static dev.muster.api.v1.Remedy.REMEDY_START;
 import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.collect.Lists;
@@ -29,16 +30,19 @@ import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Overview;
 import dev.muster.api.v1.PeerLink;
+import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.StackSummary;
 import dev.muster.api.v1.Task;
 import dev.muster.model.access.CallerScope;
+import dev.muster.model.command.CanaryPromotion;
 import dev.muster.model.command.StopAndStart;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.query.EventQueries;
 import dev.muster.model.query.NodeQueries;
 import dev.muster.model.query.OverviewQueries;
+import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ServiceView;
 import java.time.Duration;
 import java.util.List;
@@ -118,6 +122,80 @@ class OverviewStoriesTest {
     assertThat(overview().getProblemsList())
         .extracting(ServiceProblem::getService, ServiceProblem::getRemediesList)
         .containsExactly(tuple("home_web", List.of(REMEDY_START)));
+  }
+
+  @Test
+  void aPromotionReplacesWhatStopsWithItsServiceAndNoOtherDependant() {
+    String yaml =
+        """
+        services:
+          vpn: {image: 'app:%s', deploy: {replicas: 2, labels: {muster.canary: '1'}}}
+          app: {image: 'app:v1', network_mode: 'service:vpn', deploy: {replicas: 2}}
+          web: {image: 'app:v1', depends_on: {vpn: {condition: service_started, restart: true}}}
+        """;
+    done(cluster.await(cluster.deploy("home", yaml.formatted("v1"))));
+    cluster.await(cluster.deploy("home", yaml.formatted("v2")));
+    cluster.pass(Duration.ofMinutes(1));
+    var tasks = ListTasksRequest.newBuilder().setTarget("home").build();
+    List<String> before = queries.tasks(tasks).getTasksList().stream().map(Task::getId).toList();
+    assertThat(queries.inspect("home_vpn").getService().getStopsWithList())
+        .containsExactly("home_app");
+
+    List<ServiceView> vpn = List.of(cluster.view.service("home_vpn").orElseThrow());
+    done(cluster.await(cluster.commit(proposal -> CanaryPromotion.decide(proposal, vpn))));
+    cluster.pass(Duration.ofMinutes(1));
+
+    assertThat(queries.tasks(tasks).getTasksList())
+        .filteredOn(task -> !before.contains(task.getId()))
+        .map(Task::getService)
+        .containsOnly("home_vpn", "home_app");
+  }
+
+  @Test
+  void aStackCanBeNamedThoughAServiceHasItsName() {
+    cluster.await(cluster.deploy("shop_web", "services: {db: {image: 'app:v1'}}"));
+
+    assertThat(queries.inspect("shop_web").hasService()).isTrue();
+    assertThat(queries.inspect("stack:shop_web").getStack().getName()).isEqualTo("shop_web");
+    assertThat(QueryTarget.liveServices(CallerScope.unlimited(cluster.view), "stack:shop_web"))
+        .map(ServiceView::name)
+        .containsExactly("shop_web_db");
+    assertThatThrownBy(() -> queries.inspect("stack:shop_migrate"))
+        .hasMessageContaining("there is no stack named 'shop_migrate'");
+  }
+
+  @Test
+  void aRollbackLeavesTheRevisionsOfEndedTasksAsTheyWere() {
+    done(cluster.await(cluster.deploy("shop", SHOP.formatted("v2"))));
+    for (int revision = 1; revision <= 2; revision++) {
+      cluster.pass(Duration.ofSeconds(1));
+      var back = RollbackServiceRequest.newBuilder().setService("shop_web").setRevision(revision);
+      done(cluster.await(cluster.change(changes -> changes.rollBack(back.build()))));
+    }
+
+    var all = ListTasksRequest.newBuilder().setTarget("shop_web").setAll(true).build();
+    assertThat(queries.tasks(all).getTasksList())
+        .filteredOn(task -> task.getSlot() == 1)
+        .map(Task::getRevision)
+        .endsWith(2L, 3L, 4L);
+  }
+
+  @Test
+  void aFailedRunIsShownWithItsLastOutput() {
+    String yaml =
+        "services: {job: {image: 'app:v1', deploy: {labels: {muster.schedule: '* * * * *'}}}}";
+    List<ModelTask> others = List.copyOf(cluster.containers());
+    done(cluster.await(cluster.deploy("nightly", yaml)));
+    cluster.pass(Duration.ofSeconds(65));
+
+    cluster.containers().stream()
+        .filter(task -> !others.contains(task))
+        .forEach(task -> task.giveUp(cluster.now, "no such table"));
+    cluster.pass(Duration.ofSeconds(2));
+
+    assertThat(overview().getProblemsList())
+        .map(found -> String.join("", found.getProblem().getLastLogsList()))
+        .containsExactly("no such table");
   }
 
   @Test

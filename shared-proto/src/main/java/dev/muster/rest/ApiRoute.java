@@ -43,6 +43,7 @@ public enum ApiRoute {
   RESTART_SERVICE("RestartService", "POST", "/v1/services/{service}/restart", DEPLOYER, CHANGE),
   ROLLBACK_SERVICE("RollbackService", "POST", "/v1/services/{service}/rollback", DEPLOYER, CHANGE),
   ROLLBACK_STACK("RollbackStack", "POST", "/v1/stacks/{stack}/rollback", DEPLOYER, CHANGE),
+  PLAN_ROLLBACK("PlanRollback", "POST", "/v1/stacks/{stack}/plan-rollback", DEPLOYER, WATCH),
   PROMOTE("Promote", "POST", "/v1/promote/{target}", DEPLOYER, CHANGE),
   STOP("Stop", "POST", "/v1/stop/{target}", DEPLOYER, CHANGE),
   START("Start", "POST", "/v1/start/{target}", DEPLOYER, CHANGE),

@@ -31,6 +31,8 @@ public final class AgentProtocol {
     VOLUME_TRANSFERS(2),
     /** It describes Swarm's containers, and takes over their ports and unnamed volumes. */
     HANDOVERS(2),
+    /** It hangs up on a command whose terminal has closed. */
+    TERMINAL_HANG_UP(2),
     /** It copies files to and from a task. */
     FILE_COPIES(2),
     /** Its DNS server answers a task with the names of the task's own stack first. */

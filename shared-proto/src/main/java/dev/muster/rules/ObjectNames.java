@@ -19,6 +19,7 @@ public final class ObjectNames {
    */
   public static final Set<String> ENGINE_NETWORKS = Set.of("bridge", "host", "none");
 
+  private static final String STACK_TARGET = "stack:";
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9_.-]{0,62}");
   private static final long ID_CHUNK_RANGE = Long.parseLong("1000000000", Character.MAX_RADIX);
   private static final int ID_LENGTH = 25;
@@ -33,6 +34,20 @@ public final class ObjectNames {
   /** The full name of a stack's service, network or volume. */
   public static String scoped(String stack, String name) {
     return stack + "_" + name;
+  }
+
+  /** The target that means this stack, even if a service has the same name. */
+  public static String stackTarget(String stack) {
+    return STACK_TARGET + stack;
+  }
+
+  /** The name in a target, without the prefix that {@link #stackTarget} adds. */
+  public static String nameIn(String target) {
+    return isStackTarget(target) ? target.substring(STACK_TARGET.length()) : target;
+  }
+
+  public static boolean isStackTarget(String target) {
+    return target.startsWith(STACK_TARGET) && target.length() > STACK_TARGET.length();
   }
 
   /** The name of a task and of its container. */

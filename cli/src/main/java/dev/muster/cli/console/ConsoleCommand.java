@@ -5,7 +5,7 @@ import static dev.muster.cli.CommandException.usageError;
 
 import dev.muster.cli.BaseCommand;
 import dev.muster.cli.ExitCode;
-import dev.muster.console.Console;
+import dev.muster.console.ConsoleServer;
 import dev.muster.trust.CertificateIdentity;
 import java.io.IOException;
 import java.time.Duration;
@@ -36,7 +36,7 @@ final class ConsoleCommand extends BaseCommand implements Callable<Integer> {
   public Integer call() throws InterruptedException {
     if (port < 0 || port > MAX_PORT) throw usageError("--port must be from 0 to " + MAX_PORT);
     var client = new GatewayClusterClient(environment);
-    try (Console console = Console.start(client, port)) {
+    try (ConsoleServer console = ConsoleServer.start(client, port)) {
       CertificateIdentity user = client.identity();
       environment.printErr(
           "The console acts as %s (%s). This link works once; press Enter for another, or Ctrl-C to stop."

@@ -1,5 +1,7 @@
 package dev.muster.cli.format;
 
+import com.google.common.collect.SetMultimap;
+import com.google.common.collect.HashMultimap;
 import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 import static java.util.stream.Collectors.joining;
 
@@ -21,12 +23,18 @@ public final class ProblemFormatter {
   private ProblemFormatter() {}
 
   public static String of(List<ServiceProblem> problems, Instant now) {
-    return problems.stream()
-        .map(one -> new ProblemFormatter().write(one, now))
-        .collect(joining("\n\n"));
+    var all = new StringJoiner("\n\n");
+    // A failed run has the same output as the exit that failed it.
+    SetMultimap<String, List<String>> shownOutput = HashMultimap.create();
+    for (ServiceProblem one : problems) {
+      List<String> output = List.copyOf(one.getProblem().getLastLogsList());
+      boolean first = shownOutput.put(one.getService(), output);
+      all.add(new ProblemFormatter().write(one, first ? output : List.of(), now));
+    }
+    return all.toString();
   }
 
-  private String write(ServiceProblem entry, Instant now) {
+  private String write(ServiceProblem entry, List<String> output, Instant now) {
     Problem problem = entry.getProblem();
     text.add(
         escapeSingleLine(entry.getService() + ": " + entry.getSummary())
@@ -42,7 +50,7 @@ public final class ProblemFormatter {
     if (entry.getCurrent()) addField("next", nextAttempt(problem, now));
     addField(
         "output",
-        problem.getLastLogsList().stream()
+        output.stream()
             .map(TerminalEscaper::escapeLogLine)
             .collect(joining("\n")));
     addField("way out", entry.getAdvice());

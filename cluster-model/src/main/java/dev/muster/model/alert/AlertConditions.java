@@ -187,7 +187,7 @@ final class AlertConditions {
       else if (!problem.getProblem().getMessage().endsWith(Runs.SERVICE_STOPPED))
         findings.put(
             failed,
-            Finding.of(Duration.ZERO, () -> AlertMessages.runFailed(view, service, problem)));
+            Finding.of(Duration.ZERO, () -> AlertMessages.runFailed(service, problem)));
     }
     // A run that cannot start fails only when the next is due, which may be a month away.
     var problems = new ServiceProblems(view, service);

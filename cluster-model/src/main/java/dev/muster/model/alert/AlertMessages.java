@@ -105,17 +105,10 @@ final class AlertMessages {
         service, crash, alert(ALERT_KIND_CRASH_LOOP, summary, List.of(why), List.of(crash)));
   }
 
-  static Alert.Builder runFailed(ClusterView view, ServiceView service, ServiceProblem failure) {
+  static Alert.Builder runFailed(ServiceView service, ServiceProblem failure) {
     String summary = "A run of " + service.name() + " failed";
     String why = failure.getProblem().getMessage();
-    // The output of a run that exited is in its task's own problem.
-    Stream<ServiceProblem> exit =
-        view.runsOf(service.name()).stream()
-            .filter(task -> why.startsWith(task.name()))
-            .flatMap(task -> task.blocker().stream())
-            .map(report -> ServiceProblems.describe(service.name(), report.getProblem()).build());
-    List<ServiceProblem> problems = Stream.concat(Stream.of(failure), exit).toList();
-    return about(service, failure, alert(ALERT_KIND_RUN_FAILED, summary, List.of(why), problems));
+    return about(service, failure, alert(ALERT_KIND_RUN_FAILED, summary, List.of(why), List.of(failure)));
   }
 
   static Alert.Builder runMissed(ServiceView service, ServiceProblem miss) {

@@ -29,7 +29,8 @@ public final class ExecTaskSelector {
    * those may be secrets.
    */
   public static ExecStart validate(ExecRequest first) {
-    ExecStart start = validateForRun(first);
+    ExecStart start = validateCommand(first);
+    if (start.getHangUp() && !start.getTty()) throw ApiException.invalid("hangUp needs tty");
     if (start.getCommandCount() == 0) throw ApiException.invalid("the command is empty");
     if (start.getReadOnly()) throw ApiException.invalid("only a new task can be made read-only");
     return start;
@@ -37,6 +38,13 @@ public final class ExecTaskSelector {
 
   /** Like {@link #validate}, for a new task, which without a command runs its service's. */
   public static ExecStart validateForRun(ExecRequest first) {
+    ExecStart start = validateCommand(first);
+    if (start.getHangUp())
+      throw ApiException.invalid("only Exec takes hangUp; a new task always ends with its call");
+    return start;
+  }
+
+  private static ExecStart validateCommand(ExecRequest first) {
     ExecStart start = first.getStart();
     if (!first.hasStart()) throw ApiException.invalid("the first request must be a start");
     if (start.getTarget().isEmpty()) throw ApiException.invalid("the target is empty");
@@ -81,6 +89,11 @@ public final class ExecTaskSelector {
     ClusterView view = proposal.view();
     TaskView task = select(caller, start.getTarget(), reachable);
     ScopeGuard.checkExec(caller, task);
+    if (start.getHangUp()
+        && view.hasNode(task.nodeId(), node -> node.lacks(AgentProtocol.Feature.TERMINAL_HANG_UP)))
+      throw ApiException.refused(
+          "the agent of %s must be upgraded to end a shell with its terminal; `muster exec` works"
+              .formatted(view.nodeName(task.nodeId())));
     if (!start.hasCopy()) {
       proposal.record(taskEvent(view, task.record(), "exec", "asked to run a command"));
       return task;

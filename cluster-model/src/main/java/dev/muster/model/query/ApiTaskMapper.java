@@ -11,8 +11,10 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskStatus;
+import java.time.Instant;
 import java.util.Map;
 
 /** Builds the API's task message. It shows no state that the node's engine has not confirmed. */
@@ -31,7 +33,7 @@ public final class ApiTaskMapper {
             .setService(service.name())
             .setSlot(task.slot())
             .setNode(view.nodeName(task.nodeId()))
-            .setRevision(revision.getNumber())
+            .setRevision(shownRevision(service, task, revision))
             .setImage(PreStartRuns.imageOf(revision, task.record()))
             .setDesired(task.desired())
             .setState(state)
@@ -47,6 +49,18 @@ public final class ApiTaskMapper {
     if (state == TASK_STATE_STOPPING && status.getState() == state && status.hasDue())
       shown.setKillTime(status.getDue());
     return shown.build();
+  }
+
+  /** A later rollback may bring its template back, which a task that had ended never ran under. */
+  private static long shownRevision(ServiceView service, TaskView task, RevisionRecord newest) {
+    if (task.wanted() || newest.getTemplate() != task.template()) return newest.getNumber();
+    Instant end = ProtoTimes.instant(task.record().getDesiredTime());
+    return service.record().getRevisionsList().stream()
+        .filter(revision -> revision.getTemplate() == task.template())
+        .filter(revision -> !ProtoTimes.instant(revision.getCreateTime()).isAfter(end))
+        .mapToLong(RevisionRecord::getNumber)
+        .max()
+        .orElse(task.template());
   }
 
   private static Timestamp since(ClusterView view, TaskView task, TaskState shown) {

@@ -35,6 +35,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ListPage;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.NetworkRecord;
@@ -140,7 +141,7 @@ public final class ClusterQueries {
     InspectResponse.Builder response = InspectResponse.newBuilder();
     return switch (target.scope()) {
       case CLUSTER -> throw ApiException.invalid("name a stack, a service or a task");
-      case STACK -> response.setStack(stack(name, target.services())).build();
+      case STACK -> response.setStack(stack(ObjectNames.nameIn(name), target.services())).build();
       case SERVICE -> response.setService(withEffects(target.services().get(0))).build();
       case TASK ->
           response

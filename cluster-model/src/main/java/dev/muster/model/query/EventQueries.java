@@ -6,6 +6,7 @@ import dev.muster.api.v1.ListEventsRequest;
 import dev.muster.api.v1.ListEventsResponse;
 import dev.muster.model.access.CallerScope;
 import dev.muster.rules.ListPage;
+import dev.muster.rules.ObjectNames;
 import java.util.List;
 
 /** Picks from the events that the ledger keeps. */
@@ -17,7 +18,7 @@ public final class EventQueries {
   /** Whether the event belongs to the stack, service or task. Every event belongs to no target. */
   public static boolean isAbout(Event event, String target) {
     return target.isEmpty()
-        || target.equals(event.getStack())
+        || ObjectNames.nameIn(target).equals(event.getStack())
         || target.equals(event.getService())
         || target.equals(event.getTask());
   }

@@ -11,6 +11,7 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.NetworkRecord;
 import java.util.List;
 import java.util.Optional;
@@ -18,7 +19,7 @@ import java.util.stream.Stream;
 
 /**
  * What a name given by a user refers to: a service, a stack or a task, tried in that order. An
- * empty name means all services.
+ * empty name means all services, and "stack:NAME" only the stack.
  *
  * @param task present if the target is a single task
  */
@@ -45,8 +46,9 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
     Optional<ServiceView> service = view.service(name).filter(caller::sees);
     if (service.isPresent())
       return Optional.of(new QueryTarget(Scope.SERVICE, List.of(service.get()), Optional.empty()));
-    List<ServiceView> stack = inStack(view, name);
-    if (!stack.isEmpty() && caller.includes(name))
+    String stackName = ObjectNames.nameIn(name);
+    List<ServiceView> stack = inStack(view, stackName);
+    if (!stack.isEmpty() && caller.includes(stackName))
       return Optional.of(new QueryTarget(Scope.STACK, stack, Optional.empty()));
     return findTask(caller, name)
         .flatMap(
@@ -120,6 +122,12 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   }
 
   private static ApiException unknown(CallerScope caller, String what, String name) {
+    if (ObjectNames.isStackTarget(name)) {
+      String stack = ObjectNames.nameIn(name);
+      return caller.includes(stack)
+          ? notFound("stack", stack, caller.services().stream().map(ServiceView::stack))
+          : caller.outside(stack);
+    }
     if (!caller.includes(name) && !caller.ownsName(name)) return caller.outside(name);
     return notFound(what, name, caller.services().stream().map(ServiceView::name));
   }

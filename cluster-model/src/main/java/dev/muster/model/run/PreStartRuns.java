@@ -112,9 +112,7 @@ public final class PreStartRuns {
             run.finished() ? run.status().getSince() : run.record().getDesiredTime())
             .toBuilder();
     problem.addAllLastLogs(
-        run.blocker()
-            .map(own -> own.getProblem().getLastLogsList())
-            .orElse(run.status().getLastLogsList()));
+        run.lastOutput());
     return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(run.id()).build());
   }
 

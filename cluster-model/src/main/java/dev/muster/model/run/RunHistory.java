@@ -113,15 +113,12 @@ public final class RunHistory {
     return problem(cause, due, run, run.getDueTime()).build();
   }
 
-  /**
-   * A run that exited has its output in a problem of its own, but one that was stopped has none.
-   */
   private static ServiceProblem failure(ClusterView view, Run run) {
     ServiceProblem.Builder failure =
         problem(CAUSE_RUN_FAILED, run.getTask(), run, run.getEndTime());
     for (TaskView task : view.runsOf(run.getService())) {
       if (task.name().equals(run.getTask()))
-        failure.getProblemBuilder().addAllLastLogs(task.status().getLastLogsList());
+        failure.getProblemBuilder().addAllLastLogs(task.lastOutput());
     }
     return failure.build();
   }

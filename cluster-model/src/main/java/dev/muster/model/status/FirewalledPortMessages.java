@@ -1,6 +1,7 @@
 package dev.muster.model.status;
 
 import static dev.muster.api.v1.Cause.CAUSE_PORT_BLOCKED;
+import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
@@ -9,8 +10,10 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.store.v1.BlockedPath;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
 /** Describes to users the cluster ports that the agents' probes have found blocked. */
 public final class FirewalledPortMessages {
@@ -25,22 +28,24 @@ public final class FirewalledPortMessages {
 
   /** The blocked paths that cut off the service's tasks, if those are on a network. */
   static List<ServiceProblem> of(ClusterView view, ServiceView service) {
-    List<ServiceProblem> problems = new ArrayList<>();
+    // Both ends of a path report it, in the same words.
+    Map<String, ServiceProblem.Builder> problems = new LinkedHashMap<>();
     for (NodeView node : view.nodes()) {
+      if (problems.size() == MAX_SHOWN) break;
       for (BlockedPath path : currentPaths(view, node)) {
         if (!runsOn(view, service, node.id()) && !runsOn(view, service, path.getPeerId())) continue;
         Problem problem =
             ServiceProblems.singleOccurrence(
                 CAUSE_PORT_BLOCKED, describe(view, node, path), path.getSince());
-        problems.add(
-            ServiceProblems.describe(service.name(), problem)
-                .setCurrent(true)
-                .addNodes(node.name())
-                .build());
-        if (problems.size() == MAX_SHOWN) return problems;
+        if (problems.size() == MAX_SHOWN) break;
+        problems
+            .computeIfAbsent(
+                problem.getMessage(), unused -> ServiceProblems.describe(service.name(), problem))
+            .setCurrent(true)
+            .addNodes(node.name());
       }
     }
-    return problems;
+    return problems.values().stream().map(ServiceProblem.Builder::build).toList();
   }
 
   /** Whether the node has a task of the service that is on a network. */
@@ -65,7 +70,11 @@ public final class FirewalledPortMessages {
     return path.getPeerId().isEmpty()
         ? "port %d/udp is blocked on %s, so its tasks cannot look up names"
             .formatted(OverlayConstants.DNS_SERVER_PORT, node.name())
-        : "port %d/udp is blocked between %s and %s"
-            .formatted(path.getPort(), node.name(), view.nodeName(path.getPeerId()));
+        : "port %d/udp is blocked between %s"
+            .formatted(
+                path.getPort(),
+                Stream.of(node.name(), view.nodeName(path.getPeerId()))
+                    .sorted()
+                    .collect(joining(" and ")));
   }
 }

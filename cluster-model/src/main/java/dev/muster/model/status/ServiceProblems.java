@@ -65,7 +65,7 @@ public final class ServiceProblems {
         .setProblem(problem)
         .setSummary(CauseMessages.summary(problem))
         .setAdvice(CauseMessages.advice(problem, service))
-        .addAllRemedies(Remedies.of(problem));
+        .addAllRemedies(RemedySelector.of(problem));
   }
 
   /** All problems, the current ones first. */

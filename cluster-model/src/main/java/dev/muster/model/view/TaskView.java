@@ -1,5 +1,6 @@
 package dev.muster.model.view;
 
+import java.util.List;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_COMMAND;
@@ -200,5 +201,13 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
         .setReason(reason)
         .setDesiredTime(time)
         .clearDesiredTimeShift();
+  }
+
+  /** What its container printed last, before it failed or was stopped. */
+  public List<String> lastOutput() {
+    return blocker()
+        .map(own -> own.getProblem().getLastLogsList())
+        .filter(lines -> !lines.isEmpty())
+        .orElse(status().getLastLogsList());
   }
 }

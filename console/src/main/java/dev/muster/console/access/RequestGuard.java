@@ -12,20 +12,22 @@ import java.util.List;
 
 /** The checks that every request passes before a handler sees it, WebSockets included. */
 public final class RequestGuard {
-  /** The one address that the console listens on. */
-  public static final String LOOPBACK = "127.0.0.1";
+  /** The route below which all lies that needs a session. */
+  public static final String SESSION_ROUTE = "/-/:key";
 
-  /** Carries the session's key. A WebSocket cannot set headers, and has it in its query. */
-  public static final String KEY = "muster-key";
+  private static final String COOKIE = "muster-console";
+  private static final String LINK_HEADER = "muster-link";
 
   /** The hash is that of the one script in frame.html. */
   private static final String POLICY =
-      "default-src 'none'; script-src 'self' 'sha256-uaZrpHsOAFArNydAWRZrKlbuw9zBiv9Kqdt4Cm50ydc='; style-src 'self'; img-src 'self'; connect-src 'self' ws://%s; form-action 'none'; base-uri 'none'; frame-ancestors 'none'";
+      "default-src 'none'; script-src 'self' 'sha256-uaZrpHsOAFArNydAWRZrKlbuw9zBiv9Kqdt4Cm50ydc='; style-src 'self'; img-src 'self'; connect-src 'self'%s; worker-src 'none'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'";
 
   private final SessionStore sessions;
+  private final String hostName;
 
-  public RequestGuard(SessionStore sessions) {
+  public RequestGuard(SessionStore sessions, String hostName) {
     this.sessions = sessions;
+    this.hostName = hostName;
   }
 
   /**
@@ -34,44 +36,43 @@ public final class RequestGuard {
    */
   public void checkSource(RoutingContext context) {
     HttpServerRequest request = context.request();
-    String host = LOOPBACK + ":" + request.localAddress().port();
+    String host = hostName + ":" + request.localAddress().port();
+    boolean knowsName = request.headers().getAll(HttpHeaders.HOST).equals(List.of(host));
     context
         .response()
-        .putHeader("Content-Security-Policy", POLICY.formatted(host))
+        .putHeader("Content-Security-Policy", POLICY.formatted(knowsName ? " ws://" + host : ""))
         .putHeader("Cross-Origin-Opener-Policy", "same-origin")
         .putHeader("Cross-Origin-Resource-Policy", "same-origin")
         .putHeader("Referrer-Policy", "same-origin")
         .putHeader("X-Content-Type-Options", "nosniff")
         .putHeader(HttpHeaders.CACHE_CONTROL, "no-store");
     String origin = request.getHeader(HttpHeaders.ORIGIN);
-    boolean needsOrigin = !request.method().equals(HttpMethod.GET) || isWebSocket(request);
-    if (!request.headers().getAll(HttpHeaders.HOST).equals(List.of(host)))
-      refuse(context, 421, "The console answers only at http://" + host + "/.");
+    boolean needsOrigin =
+        !request.method().equals(HttpMethod.GET) || request.headers().contains(HttpHeaders.UPGRADE);
+    if (!knowsName) refuse(context, 421, "Open the link that `muster console` has printed.");
     else if (origin == null ? needsOrigin : !origin.equals("http://" + host))
       refuse(context, 403, "The console takes requests only from its own pages.");
     else context.next();
   }
 
   public void requireSession(RoutingContext context) {
-    HttpServerRequest request = context.request();
-    Cookie cookie = request.getCookie(cookieName(request));
-    String key = isWebSocket(request) ? request.getParam(KEY) : request.getHeader(KEY);
-    if (cookie != null && key != null && sessions.accepts(cookie.getValue(), key)) context.next();
+    Cookie cookie = context.request().getCookie(COOKIE);
+    if (cookie != null && sessions.accepts(cookie.getValue(), context.pathParam("key")))
+      context.next();
     else refuse(context, 401, "This browser is not signed in.");
   }
 
-  /** Trades a link's token, which comes in place of a key, for the cookie and the key. */
+  /** Trades a link's token for the cookie and the key. */
   public void signIn(RoutingContext context) {
-    HttpServerRequest request = context.request();
-    SessionStore.Session session =
-        sessions.redeem(requireNonNullElse(request.getHeader(KEY), "")).orElse(null);
+    String token = requireNonNullElse(context.request().getHeader(LINK_HEADER), "");
+    SessionStore.Session session = sessions.redeem(token).orElse(null);
     if (session == null) {
       refuse(context, 401, "This link has been used, has expired or was replaced.");
       return;
     }
     Cookie cookie =
-        Cookie.cookie(cookieName(request), session.cookie())
-            .setPath("/")
+        Cookie.cookie(COOKIE, session.cookie())
+            .setPath(SESSION_ROUTE.replace(":key", session.key()))
             .setHttpOnly(true)
             .setSameSite(CookieSameSite.STRICT);
     context
@@ -87,14 +88,5 @@ public final class RequestGuard {
         .setStatusCode(status)
         .putHeader(HttpHeaders.CONTENT_TYPE, "text/plain; charset=utf-8")
         .end(message);
-  }
-
-  private static boolean isWebSocket(HttpServerRequest request) {
-    return request.headers().contains(HttpHeaders.UPGRADE);
-  }
-
-  /** Two consoles, as for two clusters, would otherwise overwrite each other's cookie. */
-  private static String cookieName(HttpServerRequest request) {
-    return "muster-console-" + request.localAddress().port();
   }
 }

@@ -15,9 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Trades a one-time link for a session. A session has two secrets, and a request needs both. The
- * cookie is out of every script's reach, but a browser also sends it to the host's other ports,
- * where another local user may listen. The key lies in the page's storage, which no other port can
- * read.
+ * cookie is out of every script's reach. The key lies in the page's storage, which no other port
+ * can read. A browser sends cookies to any port of a host, where another local user may listen, so
+ * the key is also the cookie's path: only a page that knows the key can have the cookie sent.
  */
 public final class SessionStore {
   public static final Duration LINK_LIFETIME = Duration.ofMinutes(15);

@@ -22,8 +22,8 @@ public enum Action {
   END_MAINTENANCE(ApiRoute.END_MAINTENANCE, "End maintenance"),
   PAUSE_NODE(ApiRoute.UPDATE_NODE, "Pause"),
   ACTIVATE(ApiRoute.UPDATE_NODE, "Activate"),
-  ADD_LABEL(ApiRoute.UPDATE_NODE, "Label"),
-  REMOVE_LABEL(ApiRoute.UPDATE_NODE, "Unlabel"),
+  ADD_LABEL(ApiRoute.UPDATE_NODE, "Add the label"),
+  REMOVE_LABEL(ApiRoute.UPDATE_NODE, "Remove the label"),
   REMOVE_NODE(ApiRoute.REMOVE_NODE, "Remove");
 
   private final ApiRoute route;
@@ -42,7 +42,7 @@ public enum Action {
     return verb;
   }
 
-  /** Its name in an address. */
+  /** Its name in a URL. */
   public String word() {
     return Ascii.toLowerCase(name()).replace('_', '-');
   }

@@ -22,21 +22,22 @@ import dev.muster.api.v1.StartRunRequest;
 import dev.muster.api.v1.StopRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.console.client.CallException;
-import dev.muster.console.view.Address;
-import dev.muster.console.view.Words;
+import dev.muster.console.view.DisplayText;
+import dev.muster.console.view.PageUrl;
+import dev.muster.rules.ObjectNames;
 import java.util.EnumSet;
 import java.util.stream.Stream;
 
-/** An action with its arguments, as an address holds them. */
-public record ActionRequest(Action action, Address address) {
-  public static ActionRequest of(Address address) {
-    String word = address.get(Address.ACTION);
+/** An action with its arguments, as a URL holds them. */
+public record ActionRequest(Action action, PageUrl url) {
+  public static ActionRequest of(PageUrl url) {
+    String word = url.get(PageUrl.ACTION);
     Action action =
         Stream.of(Action.values())
             .filter(known -> known.word().equals(word))
             .findAny()
             .orElseThrow(() -> CallException.refused("there is no action '" + word + "'"));
-    var request = new ActionRequest(action, address);
+    var request = new ActionRequest(action, url);
     if (request.target().isBlank()) throw CallException.refused("the action names no target");
     // A missing count must not read as zero, and so stop the service.
     if (request.value().isEmpty() && request.needsValue())
@@ -45,25 +46,37 @@ public record ActionRequest(Action action, Address address) {
   }
 
   public String target() {
-    return address.get(Address.TARGET);
+    return url.get(PageUrl.TARGET);
+  }
+
+  /** Where its progress is shown: not on the page of something that it removes. */
+  public PageUrl pageAfterwards() {
+    return switch (action) {
+      case REMOVE_STACK -> PageUrl.of("stacks");
+      case REMOVE_SERVICE -> PageUrl.of("services");
+      case REMOVE_NODE -> PageUrl.of("nodes");
+      default -> url.withoutDialog();
+    };
   }
 
   String value() {
-    return address.get(Address.VALUE);
+    return url.get(PageUrl.VALUE);
   }
 
   int number() {
-    return address.number(Address.VALUE);
+    return url.number(PageUrl.VALUE);
   }
 
   /** As in "Restart shop_web". */
   String title() {
+    if (action == Action.ADD_LABEL) return "Add the label " + value() + " to " + target();
+    if (action == Action.REMOVE_LABEL) return "Remove the label " + value() + " from " + target();
     String title =
-        action.verb() + (action.verb().endsWith("maintenance") ? " of " : " ") + target();
+        action.verb() + (action.verb().endsWith("maintenance") ? " of " : " ") + shownTarget();
     if (value().isEmpty()) return title;
     return title
         + switch (action) {
-          case SCALE -> " to " + Words.count(number(), "replica");
+          case SCALE -> " to " + DisplayText.count(number(), "replica");
           case ROLL_BACK -> " to revision " + number();
           case ROLL_BACK_STACK -> " to deploy " + number();
           default -> ": " + value();
@@ -102,6 +115,10 @@ public record ActionRequest(Action action, Address address) {
           case REMOVE_NODE -> RemoveNodeRequest.newBuilder().setNode(name);
         };
     return request.build();
+  }
+
+  private String shownTarget() {
+    return (ObjectNames.isStackTarget(target()) ? "the stack " : "") + ObjectNames.nameIn(target());
   }
 
   private boolean needsValue() {

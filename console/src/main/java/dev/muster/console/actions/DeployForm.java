@@ -11,7 +11,7 @@ import java.util.function.UnaryOperator;
 /**
  * What a user has entered on the deploy page.
  *
- * @param approves the draft whose plan the user has accepted; empty to ask for a plan
+ * @param approves the id of the plan that the user has accepted; empty to ask for a plan
  */
 public record DeployForm(
     String stack,

@@ -32,6 +32,13 @@ public final class CallException extends RuntimeException {
     return new CallException(Kind.REFUSED, message);
   }
 
+  /** What leads the report of a cluster that gives no current answer, for this reason. */
+  public static String headline(String reason) {
+    return reason.contains("no quorum")
+        ? "The managers have no quorum"
+        : "The cluster cannot be reached";
+  }
+
   public Kind kind() {
     return kind;
   }

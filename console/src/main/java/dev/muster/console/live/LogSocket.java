@@ -7,7 +7,7 @@ import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.console.client.CallException;
 import dev.muster.console.client.ClusterClient;
-import dev.muster.console.view.Words;
+import dev.muster.console.view.DisplayText;
 import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.ServerWebSocket;
@@ -103,7 +103,7 @@ public final class LogSocket {
           JsonObject.of(
               "time", ProtoTimes.instant(line.getTime()).toEpochMilli(),
               "task", line.getTask(),
-              "source", Words.of(line.getSource()),
+              "source", DisplayText.of(line.getSource()),
               "text", line.getText()));
     }
     socket.writeTextMessage(

@@ -14,6 +14,7 @@ import dev.muster.console.client.ClusterClient;
 import io.vertx.core.MultiMap;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.ServerWebSocket;
+import io.vertx.core.json.JsonObject;
 import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
@@ -52,7 +53,8 @@ public final class ShellSocket {
             .addAllCommand(words.split(requireNonNullElse(query.get("command"), "")))
             .putEnvironment("TERM", "xterm-256color")
             .setStdin(true)
-            .setTty(true);
+            .setTty(true)
+            .setHangUp(true);
     size(requireNonNullElse(query.get("size"), "")).ifPresent(start::setSize);
     enqueue(ExecRequest.newBuilder().setStart(start));
     socket.binaryMessageHandler(
@@ -95,7 +97,7 @@ public final class ShellSocket {
       }
       if (next.hasPlace()) {
         ExecPlace place = next.getPlace();
-        socket.writeTextMessage("Connected to " + place.getTask() + " on " + place.getNode() + ".");
+        say("Connected to " + place.getTask() + " on " + place.getNode() + ".", /* ended= */ false);
       } else {
         undrawn.acquireUninterruptibly();
         ByteString bytes = next.getStdout().concat(next.getStderr());
@@ -116,8 +118,13 @@ public final class ShellSocket {
     if (!input.offer(request.build())) end("The shell has ended: the command reads no input.");
   }
 
+  /** The page closes the socket. If this side did, a message on its way here could reset it. */
   private void end(String why) {
-    socket.writeTextMessage(why).onComplete(written -> socket.close());
+    say(why, /* ended= */ true);
+  }
+
+  private void say(String state, boolean ended) {
+    socket.writeTextMessage(JsonObject.of("state", state, "ended", ended).encode());
   }
 
   private static Optional<TerminalSize> size(String text) {

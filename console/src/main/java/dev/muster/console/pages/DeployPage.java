@@ -5,14 +5,14 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.muster.api.v1.Plan;
 import dev.muster.api.v1.ServiceChange;
+import dev.muster.console.actions.DeployApprovals;
 import dev.muster.console.actions.DeployForm;
-import dev.muster.console.actions.Draft;
-import dev.muster.console.actions.Drafts;
+import dev.muster.console.actions.PlannedDeploy;
 import dev.muster.console.client.CallException;
 import dev.muster.console.client.ClusterReader;
-import dev.muster.console.view.Address;
 import dev.muster.console.view.Cell;
-import dev.muster.console.view.Words;
+import dev.muster.console.view.DisplayText;
+import dev.muster.console.view.PageUrl;
 import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,21 +22,22 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** The form for a stack's file, with the plan or the errors of what was last sent. */
-public record DeployPage(Heading heading, DeployForm form, Optional<Draft> draft) implements Page {
+public record DeployPage(Heading heading, DeployForm form, Optional<PlannedDeploy> planned)
+    implements Page {
   /** The parameter that names the stack by one of its services, as a problem does. */
   static final String SERVICE = "service";
 
-  static DeployPage read(Visit visit, ClusterReader cluster, Drafts drafts) {
-    if (!visit.may(ApiRoute.DEPLOY))
+  static DeployPage read(PageContext context, ClusterReader cluster, DeployApprovals approvals) {
+    if (!context.may(ApiRoute.DEPLOY))
       throw new CallException(CallException.Kind.DENIED, "a read-only credential may not deploy");
-    Address address = visit.address();
-    String service = address.get(SERVICE);
-    String stack =
-        service.isEmpty() ? address.get("stack") : cluster.service(service).get().getStack();
-    Optional<Draft> draft = drafts.find(address.get("draft"));
+    PageUrl url = context.url();
+    String service = url.get(SERVICE);
+    String stack = service.isEmpty() ? url.get("stack") : cluster.service(service).get().getStack();
+    Optional<PlannedDeploy> planned = approvals.find(url.get("plan"));
     var heading =
         new Heading("stacks", Heading.trailTo("stacks"), "Deploy a stack", Cell.of(), Cell.of());
-    return new DeployPage(heading, draft.map(Draft::form).orElse(DeployForm.empty(stack)), draft);
+    return new DeployPage(
+        heading, planned.map(PlannedDeploy::form).orElse(DeployForm.empty(stack)), planned);
   }
 
   /** What the plan does to a service: its details, and the first steps of its tasks. */
@@ -47,7 +48,7 @@ public record DeployPage(Heading heading, DeployForm form, Optional<Draft> draft
             .collect(
                 groupingBy(
                     task ->
-                        Words.of(task.getAction())
+                        DisplayText.of(task.getAction())
                             + (task.getNode().isEmpty()
                                 ? " with no node"
                                 : " on " + task.getNode()),
@@ -60,7 +61,7 @@ public record DeployPage(Heading heading, DeployForm form, Optional<Draft> draft
                 schedule ->
                     "runs at " + schedule.getExpression() + " (" + schedule.getTimeZone() + ")");
     List<String> steps = new ArrayList<>(change.getDetailsList());
-    tasks.forEach((step, count) -> steps.add(Words.count(count, "task") + " to " + step));
+    tasks.forEach((step, count) -> steps.add(DisplayText.count(count, "task") + " to " + step));
     schedules.forEach(steps::add);
     return steps;
   }

@@ -1,14 +1,11 @@
 package dev.muster.console.pages;
 
-import dev.muster.api.v1.ListDeploysRequest;
-import dev.muster.api.v1.ListDeploysResponse;
 import dev.muster.api.v1.ServiceDiff;
 import dev.muster.api.v1.StackDeploy;
 import dev.muster.console.actions.Action;
 import dev.muster.console.client.ClusterReader;
-import dev.muster.console.view.Address;
 import dev.muster.console.view.Cell;
-import dev.muster.rest.ApiRoute;
+import dev.muster.console.view.PageUrl;
 import java.util.List;
 
 /**
@@ -19,26 +16,22 @@ import java.util.List;
 public record DiffPage(
     Heading heading, List<Long> deploys, long from, long to, List<ServiceDiff> services)
     implements Page {
-  static DiffPage read(Visit visit, ClusterReader cluster, String stack) {
-    int from = visit.address().number("from");
-    int to = visit.address().number("until");
+  static DiffPage read(PageContext context, ClusterReader cluster, String stack) {
+    int from = context.url().number("from");
+    int to = context.url().number("until");
     var diff = cluster.diff(stack, from, to);
-    var history =
-        cluster.start(
-            ApiRoute.LIST_DEPLOYS,
-            ListDeploysRequest.newBuilder().setStack(stack),
-            ListDeploysResponse.getDefaultInstance());
+    var history = cluster.deploys(stack);
     List<StackDeploy> deploys = history.get().getDeploysList();
     boolean canReturn =
         deploys.stream().anyMatch(one -> one.getNumber() == from && one.getObstacle().isEmpty());
     var heading =
         new Heading(
             "stacks",
-            Heading.trailTo("stacks").and(Cell.link(stack, Address::stack)),
+            Heading.trailTo("stacks").and(Cell.link(stack, PageUrl::stack)),
             "Compare deploys",
             Cell.of(),
             canReturn
-                ? visit.button("Roll back to #" + from, Action.ROLL_BACK_STACK, stack, from)
+                ? context.button("Roll back to #" + from, Action.ROLL_BACK_STACK, stack, from)
                 : Cell.of());
     return new DiffPage(
         heading,

@@ -9,27 +9,27 @@ import dev.muster.api.v1.PeerLink;
 import dev.muster.api.v1.Stats;
 import dev.muster.console.actions.Action;
 import dev.muster.console.client.ClusterReader;
-import dev.muster.console.client.Measurement;
+import dev.muster.console.client.NodeQueryResult;
 import dev.muster.console.view.Cell;
-import dev.muster.console.view.Facts;
-import dev.muster.console.view.Listing;
-import dev.muster.console.view.Status;
+import dev.muster.console.view.DescriptionList;
+import dev.muster.console.view.DisplayText;
+import dev.muster.console.view.PagedList;
+import dev.muster.console.view.StatusBadge;
 import dev.muster.console.view.Table;
-import dev.muster.console.view.Words;
 import dev.muster.rest.ApiRoute;
 import java.util.List;
 
 /** One node: its faults, capacity, labels, links and tasks. */
 public record NodePage(
-    Heading heading, Node node, Measurement<Stats> usage, Listing tasks, Table events)
+    Heading heading, Node node, NodeQueryResult<Stats> usage, PagedList tasks, Table events)
     implements Page {
   /** Enough for the faulty links, which come first. */
   private static final int LINKS_SHOWN = 24;
 
   private static final int EVENTS_SHOWN = 8;
 
-  static NodePage read(Visit visit, ClusterReader cluster, String name) {
-    var lists = new ListPages(visit, cluster);
+  static NodePage read(PageContext context, ClusterReader cluster, String name) {
+    var lists = new ListPageReader(context, cluster);
     var found =
         cluster.start(
             ApiRoute.GET_NODE,
@@ -39,18 +39,19 @@ public record NodePage(
     var events =
         cluster.events(ListEventsRequest.newBuilder().setNode(name).setLimit(EVENTS_SHOWN));
     Node node = found.get();
-    Cell summary = Cell.of(Status.of(node)).and(Cell.text(Words.capitalized(NodesPage.role(node))));
+    Cell summary =
+        Cell.of(StatusBadge.of(node)).and(Cell.text(DisplayText.capitalized(NodesPage.role(node))));
     return new NodePage(
         new Heading(
-            "nodes", Heading.trailTo("nodes"), node.getName(), summary, buttons(visit, node)),
+            "nodes", Heading.trailTo("nodes"), node.getName(), summary, buttons(context, node)),
         node,
         cluster.usage(GetStatsRequest.newBuilder().setNode(name).setHistory(true)),
         lists.tasks(tasks.get()),
-        Tables.events(events.get().getEventsList()));
+        SharedTables.events(events.get().getEventsList()));
   }
 
-  public Facts facts() {
-    return new Facts()
+  public DescriptionList facts() {
+    return new DescriptionList()
         .add("In maintenance since", Cell.time(node.getMaintenance().getStartTime()))
         .add("Address", Cell.code(node.getAddress()))
         .add("Platform", Cell.text(node.getPlatform()))
@@ -63,9 +64,9 @@ public record NodePage(
         .add("Kept from before a restore", Cell.chips(node.getKeptContainersList()));
   }
 
-  public Facts capacity() {
-    Capacity capacity = Capacity.of(node, usage);
-    return new Facts()
+  public DescriptionList capacity() {
+    NodeCapacityMeters capacity = NodeCapacityMeters.of(node, usage);
+    return new DescriptionList()
         .add("CPU used by tasks", capacity.cpuUsed())
         .add("CPU reserved", capacity.cpuReserved())
         .add("Memory used by tasks", capacity.memoryUsed())
@@ -78,19 +79,19 @@ public record NodePage(
     return node.getLinksList().stream().limit(LINKS_SHOWN).toList();
   }
 
-  private static Cell buttons(Visit visit, Node node) {
+  private static Cell buttons(PageContext context, Node node) {
     String name = node.getName();
-    if (node.hasMaintenance()) return visit.button(Action.END_MAINTENANCE, name);
+    if (node.hasMaintenance()) return context.button(Action.END_MAINTENANCE, name);
     Cell buttons =
         switch (node.getAvailability()) {
-          case AVAILABILITY_DRAIN -> visit.button(Action.ACTIVATE, name);
+          case AVAILABILITY_DRAIN -> context.button(Action.ACTIVATE, name);
           case AVAILABILITY_PAUSE ->
-              visit.button(Action.ACTIVATE, name).and(visit.button(Action.DRAIN, name));
+              context.button(Action.ACTIVATE, name).and(context.button(Action.DRAIN, name));
           case AVAILABILITY_ACTIVE, AVAILABILITY_UNSPECIFIED, UNRECOGNIZED ->
-              visit.button(Action.PAUSE_NODE, name).and(visit.button(Action.DRAIN, name));
+              context.button(Action.PAUSE_NODE, name).and(context.button(Action.DRAIN, name));
         };
-    buttons = visit.button(Action.START_MAINTENANCE, name).and(buttons);
+    buttons = context.button(Action.START_MAINTENANCE, name).and(buttons);
     boolean removable = !node.getManager() && (node.getDown() || node.getTasks() == 0);
-    return removable ? buttons.and(visit.button(Action.REMOVE_NODE, name)) : buttons;
+    return removable ? buttons.and(context.button(Action.REMOVE_NODE, name)) : buttons;
   }
 }

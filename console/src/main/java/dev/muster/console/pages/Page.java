@@ -1,11 +1,11 @@
 package dev.muster.console.pages;
 
 import dev.muster.api.v1.Service;
-import dev.muster.console.view.Address;
 import dev.muster.console.view.Cell;
-import dev.muster.console.view.Words;
+import dev.muster.console.view.DisplayText;
+import dev.muster.console.view.PageUrl;
 
-/** What the main part of a screen shows. {@code screen.jte} picks the template by its class. */
+/** What the main part of the layout shows. {@code layout.jte} picks the template by its class. */
 public interface Page {
   Heading heading();
 
@@ -18,17 +18,17 @@ public interface Page {
    */
   record Heading(String section, Cell trail, String title, Cell summary, Cell buttons) {
     static Heading of(String section, Cell buttons) {
-      return new Heading(section, Cell.of(), Words.capitalized(section), Cell.of(), buttons);
+      return new Heading(section, Cell.of(), DisplayText.capitalized(section), Cell.of(), buttons);
     }
 
     static Cell trailTo(String section) {
-      return Cell.of(new Cell.Link(Words.capitalized(section), Address.of(section), ""));
+      return Cell.of(new Cell.Link(DisplayText.capitalized(section), PageUrl.of(section), ""));
     }
 
     static Cell trailTo(Service service) {
       return service.getStack().isEmpty()
           ? trailTo("services")
-          : trailTo("stacks").and(Cell.link(service.getStack(), Address::stack));
+          : trailTo("stacks").and(Cell.link(service.getStack(), PageUrl::stack));
     }
   }
 }

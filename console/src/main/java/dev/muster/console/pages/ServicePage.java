@@ -30,16 +30,16 @@ import dev.muster.api.v1.Task;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.console.actions.Action;
 import dev.muster.console.client.ClusterReader;
-import dev.muster.console.client.Measurement;
-import dev.muster.console.view.Address;
+import dev.muster.console.client.NodeQueryResult;
 import dev.muster.console.view.Cell;
-import dev.muster.console.view.Facts;
-import dev.muster.console.view.Listing;
-import dev.muster.console.view.Status;
+import dev.muster.console.view.DescriptionList;
+import dev.muster.console.view.DisplayText;
+import dev.muster.console.view.PageUrl;
+import dev.muster.console.view.PagedList;
+import dev.muster.console.view.SlotTimeline;
+import dev.muster.console.view.StatusBadge;
 import dev.muster.console.view.Table;
-import dev.muster.console.view.Timeline;
 import dev.muster.console.view.Tone;
-import dev.muster.console.view.Words;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.Durations;
 import dev.muster.rules.ProtoTimes;
@@ -57,9 +57,9 @@ public record ServicePage(
     List<ProblemGroup> problems,
     List<ProblemGroup> pastProblems,
     String activity,
-    Measurement<Stats> usage,
-    Timeline timeline,
-    Listing tasks,
+    NodeQueryResult<Stats> usage,
+    SlotTimeline timeline,
+    PagedList tasks,
     Optional<Schedule> schedule,
     Table runs,
     Table revisions)
@@ -69,12 +69,14 @@ public record ServicePage(
   /** The spans that the timeline offers, besides all of its tasks' lives. */
   public static final List<String> SPANS = List.of("15m", "1h", "24h");
 
+  private static final String ENDED = "ended";
   private static final int TASKS_DRAWN = 200;
 
-  static ServicePage read(Visit visit, ClusterReader cluster, String name) {
-    var lists = new ListPages(visit, cluster);
+  static ServicePage read(PageContext context, ClusterReader cluster, String name) {
+    var lists = new ListPageReader(context, cluster);
     var found = cluster.service(name);
-    var tasks = lists.tasks(ListTasksRequest.newBuilder().setTarget(name).setAll(true));
+    boolean all = !context.url().get(ENDED).isEmpty();
+    var tasks = lists.tasks(ListTasksRequest.newBuilder().setTarget(name).setAll(all));
     var history =
         cluster.tasks(
             ListTasksRequest.newBuilder().setTarget(name).setAll(true).setLimit(TASKS_DRAWN));
@@ -96,24 +98,29 @@ public record ServicePage(
     List<Task> replicas =
         wholeSlots(history.get()).filter(task -> !runTasks.contains(task.getName())).toList();
     Optional<Duration> span =
-        Optional.of(visit.address().get(SPAN)).filter(SPANS::contains).flatMap(Durations::parse);
-    Cell summary = Cell.of(Status.of(service.getHealth())).and(Cell.text(service.getReason()));
+        Optional.of(context.url().get(SPAN)).filter(SPANS::contains).flatMap(Durations::parse);
+    Cell summary = Cell.of(StatusBadge.of(service.getHealth())).and(Cell.text(service.getReason()));
     return new ServicePage(
-        new Heading("services", Heading.trailTo(service), name, summary, buttons(visit, service)),
+        new Heading(
+            "services",
+            Heading.trailTo(service),
+            name,
+            summary,
+            buttons(context, service, schedule.isPresent())),
         service,
-        ProblemGroup.current(visit, problems.get()),
-        ProblemGroup.past(visit, problems.get()),
+        ProblemGroup.current(context, problems.get()),
+        ProblemGroup.past(context, problems.get()),
         problems.get().getProblemsList().stream()
             .map(ServiceProblem::getProblem)
             .filter(problem -> problem.getCause() == CAUSE_NOT_DONE)
             .map(Problem::getMessage)
             .collect(joining("; ")),
         cluster.usage(GetStatsRequest.newBuilder().setTarget(name).setHistory(true)),
-        Timeline.of(replicas, events.get().getEventsList(), span, Instant.now()),
+        SlotTimeline.of(replicas, events.get().getEventsList(), span, Instant.now()),
         lists.tasks(tasks.get()),
         schedule,
-        runs(visit, runs.get().getRunsList()),
-        revisions(visit, service));
+        runs(context, runs.get().getRunsList()),
+        revisions(context, service));
   }
 
   /** Says so if the drawings lack some slots; empty if they have all. */
@@ -121,7 +128,7 @@ public record ServicePage(
     int drawn = timeline.slots().size();
     return drawn >= service.getWanted()
         ? ""
-        : drawn + " of " + Words.count(service.getWanted(), "slot");
+        : drawn + " of " + DisplayText.count(service.getWanted(), "slot");
   }
 
   /** A slot that is cut off would lack its newest task, and so seem to have ended. */
@@ -130,6 +137,15 @@ public record ServicePage(
     if (tasks.isEmpty() || tasks.size() >= page.getTotal()) return tasks.stream();
     int last = tasks.get(tasks.size() - 1).getSlot();
     return tasks.stream().filter(task -> task.getSlot() != last);
+  }
+
+  public static Cell endedTasksToggle(PageContext context) {
+    PageUrl url = context.url().withoutDialog().with(PageUrl.PAGE, "");
+    boolean shown = !url.get(ENDED).isEmpty();
+    return context.button(
+        shown ? "Hide replaced tasks" : "Show replaced tasks",
+        ApiRoute.LIST_TASKS,
+        url.with(ENDED, shown ? "" : "yes"));
   }
 
   public boolean isRollingOut() {
@@ -147,7 +163,7 @@ public record ServicePage(
   }
 
   /** How far a slot has come in the rollout. */
-  public Status stage(Timeline.Slot slot) {
+  public StatusBadge stage(SlotTimeline.Slot slot) {
     Task task = slot.latest();
     // A restart keeps the revision, so only its age tells an outdated task then.
     boolean older =
@@ -155,37 +171,37 @@ public record ServicePage(
             || ProtoTimes.instant(task.getCreateTime())
                 .isBefore(ProtoTimes.instant(service.getRollout().getStartTime()));
     if (older && service.getOutdated() > 0)
-      return new Status(Tone.QUIET, "still on r" + task.getRevision());
-    if (task.getState() == TASK_STATE_PREPARED) return new Status(Tone.QUIET, "in line");
-    if (task.getState() != TASK_STATE_RUNNING) return Status.of(task);
+      return new StatusBadge(Tone.QUIET, "still on r" + task.getRevision());
+    if (task.getState() == TASK_STATE_PREPARED) return new StatusBadge(Tone.QUIET, "in line");
+    if (task.getState() != TASK_STATE_RUNNING) return StatusBadge.of(task);
     boolean canary = service.getRollout().getCanarySlotsList().contains(task.getSlot());
-    return new Status(Tone.GOOD, canary ? "canary" : "updated");
+    return new StatusBadge(Tone.GOOD, canary ? "canary" : "updated");
   }
 
-  public Facts facts() {
+  public DescriptionList facts() {
     TaskTemplate template = service.getSpec().getTemplate();
-    return new Facts()
-        .add("Replicas", Cell.text(schedule.isPresent() ? "" : Words.replicas(service)))
+    return new DescriptionList()
+        .add("Replicas", Cell.text(schedule.isPresent() ? "" : DisplayText.replicas(service)))
         .add("Revision", Cell.text(service.getRevision()))
-        .add("Image", Tables.images(service))
-        .add("Ports", Cell.chips(Words.ports(service.getPortsList())))
+        .add("Image", SharedTables.images(service))
+        .add("Ports", Cell.chips(DisplayText.ports(service.getPortsList())))
         .add(
             "Networks",
             Cell.chips(
                 template.getNetworksList().stream().map(NetworkAttachment::getNetwork).toList()))
         .add("Constraints", Cell.chips(service.getSpec().getPlacement().getConstraintsList()))
-        .add("Labels", Cell.chips(Words.labels(service.getSpec().getLabelsMap())));
+        .add("Labels", Cell.chips(DisplayText.labels(service.getSpec().getLabelsMap())));
   }
 
-  public static Facts facts(Schedule schedule) {
+  public static DescriptionList facts(Schedule schedule) {
     Cell next =
         schedule.getPaused()
-            ? Cell.of(new Status(Tone.QUIET, "paused"))
+            ? Cell.of(new StatusBadge(Tone.QUIET, "paused"))
             : schedule.getNextTimesList().stream()
                 .limit(1)
                 .map(Cell::time)
                 .reduce(Cell.of(), Cell::and);
-    return new Facts()
+    return new DescriptionList()
         .add("Times", Cell.code(schedule.getExpression()))
         .add("Zone", Cell.text(schedule.getTimeZone()))
         .add("Next run", next)
@@ -193,47 +209,48 @@ public record ServicePage(
         .add("If missed", Cell.text(schedule.getMissed()));
   }
 
-  public static Cell buttons(Visit visit, Schedule schedule) {
+  public static Cell buttons(PageContext context, Schedule schedule) {
     Action toggle = schedule.getPaused() ? Action.RESUME_SCHEDULE : Action.PAUSE_SCHEDULE;
-    return visit
+    return context
         .button("Run now", Action.START_RUN, schedule.getService(), "")
-        .and(visit.button(toggle, schedule.getService()));
+        .and(context.button(toggle, schedule.getService()));
   }
 
-  private static Cell buttons(Visit visit, Service service) {
+  private static Cell buttons(PageContext context, Service service, boolean scheduled) {
     String name = service.getName();
-    Cell buttons = visit.logsButton(Address.logs(name));
+    Cell buttons = context.logsButton(PageUrl.logs(name));
     if (service.getRemoving()) return buttons;
     if (service.getRunning() > 0)
-      buttons = buttons.and(visit.button("Shell", ApiRoute.EXEC, Address.shell(name)));
+      buttons = buttons.and(context.button("Shell", ApiRoute.EXEC, PageUrl.shell(name)));
     Cell power =
         service.getStopped()
-            ? visit.button(Action.START, name)
-            : visit.button(Action.RESTART, name).and(visit.button(Action.STOP, name));
-    return buttons.and(power).and(visit.button(Action.REMOVE_SERVICE, name));
+            ? context.button(Action.START, name)
+            : (scheduled ? Cell.of() : context.button(Action.RESTART, name))
+                .and(context.button(Action.STOP, name));
+    return buttons.and(power).and(context.button(Action.REMOVE_SERVICE, name));
   }
 
-  private static Table runs(Visit visit, List<Run> oldestFirst) {
+  private static Table runs(PageContext context, List<Run> oldestFirst) {
     return Table.of(
             Lists.reverse(oldestFirst),
             run -> "run-" + run.getNumber() + run.getTask() + run.getDueTime().getSeconds())
         .column("Run", run -> Cell.text(run.getNumber() == 0 ? "Command" : "#" + run.getNumber()))
-        .column("State", run -> Cell.of(Status.of(run.getState())).note(run.getReason()))
-        .column("Started by", run -> Cell.text(Words.of(run.getTrigger())))
+        .column("State", run -> Cell.of(StatusBadge.of(run.getState())).note(run.getReason()))
+        .column("Started by", run -> Cell.text(DisplayText.of(run.getTrigger())))
         .column("Started", run -> Cell.time(run.getCreateTime()))
         .column("Ended", run -> Cell.time(run.getEndTime()))
-        .column("Node", run -> Cell.link(run.getNode(), Address::node))
+        .column("Node", run -> Cell.link(run.getNode(), PageUrl::node))
         .column(
             "",
             run ->
                 run.getTask().isEmpty()
                     ? Cell.of()
-                    : visit.logsButton(
-                        Address.logs(run.getService()).with(LogsPage.TASK, run.getTask())))
+                    : context.logsButton(
+                        PageUrl.logs(run.getService()).with(LogsPage.TASK, run.getTask())))
         .build();
   }
 
-  private static Table revisions(Visit visit, Service service) {
+  private static Table revisions(PageContext context, Service service) {
     return Table.of(
             Lists.reverse(service.getRevisionsList()),
             revision -> "revision-" + revision.getNumber())
@@ -252,7 +269,7 @@ public record ServicePage(
             revision ->
                 revision.getNumber() == service.getRevision()
                     ? Cell.chips(List.of("current"))
-                    : visit.button(
+                    : context.button(
                         "Roll back", Action.ROLL_BACK, service.getName(), revision.getNumber()))
         .build();
   }

@@ -10,8 +10,8 @@ import dev.muster.rest.ApiRoute;
 
 /** A terminal in a task. Opening the page runs nothing: the user connects with a button. */
 public record ShellPage(Heading heading, String target) implements Page {
-  static ShellPage read(Visit visit, ClusterReader cluster, String target) {
-    if (!visit.may(ApiRoute.EXEC))
+  static ShellPage read(PageContext context, ClusterReader cluster, String target) {
+    if (!context.may(ApiRoute.EXEC))
       throw new CallException(
           CallException.Kind.DENIED, "a read-only credential may not open a shell");
     return new ShellPage(LogsPage.heading(cluster.inspect(target).get(), "Shell"), target);

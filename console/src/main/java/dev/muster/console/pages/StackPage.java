@@ -4,24 +4,22 @@ import static dev.muster.api.v1.Health.HEALTH_STOPPED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_CANARY;
 
 import com.google.common.collect.Lists;
-import dev.muster.api.v1.ListDeploysRequest;
-import dev.muster.api.v1.ListDeploysResponse;
 import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListStacksRequest;
-import dev.muster.api.v1.ListStacksResponse;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.StackDeploy;
 import dev.muster.api.v1.StackSummary;
 import dev.muster.console.actions.Action;
 import dev.muster.console.client.ClusterReader;
-import dev.muster.console.view.Address;
 import dev.muster.console.view.Cell;
-import dev.muster.console.view.Listing;
+import dev.muster.console.view.DisplayText;
+import dev.muster.console.view.PageUrl;
+import dev.muster.console.view.PagedList;
 import dev.muster.console.view.StackDiagram;
-import dev.muster.console.view.Status;
+import dev.muster.console.view.StatusBadge;
 import dev.muster.console.view.Table;
-import dev.muster.console.view.Words;
 import dev.muster.rest.ApiRoute;
+import dev.muster.rules.ObjectNames;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -31,35 +29,22 @@ public record StackPage(
     List<String> notices,
     List<ProblemGroup> problems,
     StackDiagram diagram,
-    Listing services,
+    PagedList services,
     Table deploys)
     implements Page {
   private static final int SERVICES_DRAWN = 50;
 
-  static StackPage read(Visit visit, ClusterReader cluster, String name) {
-    var lists = new ListPages(visit, cluster);
+  static StackPage read(PageContext context, ClusterReader cluster, String name) {
+    var lists = new ListPageReader(context, cluster);
     var page = lists.services(name);
     var drawn =
         cluster.services(ListServicesRequest.newBuilder().setStack(name).setLimit(SERVICES_DRAWN));
-    var named = cluster.inspect(name);
-    var problems = cluster.problems(name);
-    var stacks =
-        cluster.start(
-            ApiRoute.LIST_STACKS,
-            ListStacksRequest.newBuilder().setSearch(name),
-            ListStacksResponse.getDefaultInstance());
-    var history =
-        cluster.start(
-            ApiRoute.LIST_DEPLOYS,
-            ListDeploysRequest.newBuilder().setStack(name),
-            ListDeploysResponse.getDefaultInstance());
+    String target = ObjectNames.stackTarget(name);
+    var problems = cluster.problems(target);
+    var stacks = cluster.stacks(ListStacksRequest.newBuilder().setSearch(name));
+    var history = cluster.deploys(name);
     List<Service> services = drawn.get().getServicesList();
-    // The calls that take any target would go to that service.
-    boolean shadowed = named.get().hasService();
     List<String> notices = new ArrayList<>();
-    if (shadowed)
-      notices.add(
-          "A service has this stack's name too, so problems, logs, stop and start are on its services' own pages.");
     if (drawn.get().getTotal() > services.size())
       notices.add("The picture has the first " + services.size() + " services.");
     StackSummary stack =
@@ -70,59 +55,64 @@ public record StackPage(
     String totals =
         "%s · %s of %s running"
             .formatted(
-                Words.count(stack.getServicesCount(), "service"),
-                Words.number(stack.getRunning()),
-                Words.count(stack.getWanted(), "replica"));
+                DisplayText.count(stack.getServicesCount(), "service"),
+                DisplayText.number(stack.getRunning()),
+                DisplayText.count(stack.getWanted(), "replica"));
     Cell buttons =
-        visit
+        context
             .deployButton("Deploy", name)
-            .and(shadowed ? Cell.of() : targetButtons(visit, name, stack, services))
-            .and(visit.button(Action.REMOVE_STACK, name));
-    Cell summary = Cell.of(Status.of(stack.getHealth())).and(Cell.text(totals));
+            .and(targetButtons(context, target, stack, services))
+            .and(context.button(Action.REMOVE_STACK, name));
+    Cell summary = Cell.of(StatusBadge.of(stack.getHealth())).and(Cell.text(totals));
     return new StackPage(
         new Heading("stacks", Heading.trailTo("stacks"), name, summary, buttons),
         notices,
-        shadowed ? List.of() : ProblemGroup.current(visit, problems.get()),
-        new StackDiagram(name, services),
+        ProblemGroup.current(context, problems.get()),
+        new StackDiagram(name, services, problems.get().getProblemsList()),
         lists.services(page.get()),
-        deploys(visit, name, history.get().getDeploysList()));
+        deploys(context, name, history.get().getDeploysList()));
   }
 
   private static Cell targetButtons(
-      Visit visit, String name, StackSummary stack, List<Service> services) {
-    Cell buttons = visit.logsButton(Address.logs(name));
+      PageContext context, String target, StackSummary stack, List<Service> services) {
+    Cell buttons = context.logsButton(PageUrl.logs(target));
     if (services.stream().anyMatch(one -> one.getRollout().getState() == ROLLOUT_STATE_CANARY))
-      buttons = buttons.and(visit.button(Action.PROMOTE, name));
+      buttons = buttons.and(context.button(Action.PROMOTE, target));
     if (stack.getServicesList().contains(HEALTH_STOPPED))
-      buttons = buttons.and(visit.button(Action.START, name));
-    if (stack.getHealth() != HEALTH_STOPPED) buttons = buttons.and(visit.button(Action.STOP, name));
+      buttons = buttons.and(context.button(Action.START, target));
+    if (stack.getHealth() != HEALTH_STOPPED)
+      buttons = buttons.and(context.button(Action.STOP, target));
     return buttons;
   }
 
-  private static Table deploys(Visit visit, String stack, List<StackDeploy> oldestFirst) {
+  private static Table deploys(PageContext context, String stack, List<StackDeploy> oldestFirst) {
     long latest = oldestFirst.stream().mapToLong(StackDeploy::getNumber).max().orElse(0);
     return Table.of(Lists.reverse(oldestFirst), deploy -> "deploy-" + deploy.getNumber())
         .column("Deploy", deploy -> Cell.text("#" + deploy.getNumber()))
         .column(
-            "Outcome", deploy -> Cell.of(Status.of(deploy.getOutcome())).note(deploy.getMessage()))
+            "Outcome",
+            deploy -> Cell.of(StatusBadge.of(deploy.getOutcome())).note(deploy.getMessage()))
         .column(
             "What",
             deploy ->
-                Cell.text(Words.capitalized(deploy.getAction())).notes(deploy.getChangesList()))
+                Cell.text(DisplayText.capitalized(deploy.getAction()))
+                    .notes(deploy.getChangesList()))
         .column("When", deploy -> Cell.time(deploy.getTime()))
         .column("Who", deploy -> Cell.chips(deploy.getActor().lines().toList()))
         .column(
             "",
             deploy ->
-                deploy.getNumber() == latest ? Cell.of() : deployButtons(visit, stack, deploy))
+                deploy.getNumber() == latest ? Cell.of() : deployButtons(context, stack, deploy))
         .build();
   }
 
-  private static Cell deployButtons(Visit visit, String stack, StackDeploy deploy) {
-    Address diff = Address.of("stacks", stack, "diff").with("from", deploy.getNumber());
-    Cell compare = visit.button("Compare", ApiRoute.DIFF_DEPLOYS, diff);
+  private static Cell deployButtons(PageContext context, String stack, StackDeploy deploy) {
+    PageUrl diff = PageUrl.of("stacks", stack, "diff").with("from", deploy.getNumber());
+    Cell compare = context.button("Compare", ApiRoute.DIFF_DEPLOYS, diff);
     return deploy.getObstacle().isEmpty()
-        ? visit.button("Roll back", Action.ROLL_BACK_STACK, stack, deploy.getNumber()).and(compare)
+        ? context
+            .button("Roll back", Action.ROLL_BACK_STACK, stack, deploy.getNumber())
+            .and(compare)
         : compare.note("No way back: " + deploy.getObstacle());
   }
 }

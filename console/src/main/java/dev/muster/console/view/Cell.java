@@ -14,13 +14,13 @@ public record Cell(List<Part> parts, List<String> notes) {
   private static final int MAX_LISTED = 8;
 
   /** One piece of a cell. */
-  public sealed interface Part permits Text, Link, Time, Meter, Marks, Status {}
+  public sealed interface Part permits Text, Link, Time, Meter, Marks, StatusBadge {}
 
   /** Text in a CSS class. */
   public record Text(String text, String style) implements Part {}
 
   /** A link in a CSS class, which may make it a button. */
-  public record Link(String text, Address to, String style) implements Part {}
+  public record Link(String text, PageUrl to, String style) implements Part {}
 
   /** A time, which the browser shows as an age or a countdown. */
   public record Time(Timestamp time) implements Part {}
@@ -29,7 +29,7 @@ public record Cell(List<Part> parts, List<String> notes) {
   public record Meter(double share, String text) implements Part {}
 
   /** A row of status icons. */
-  public record Marks(List<Status> statuses) implements Part {}
+  public record Marks(List<StatusBadge> statuses) implements Part {}
 
   public static Cell of(Part... parts) {
     return of(List.of(parts));
@@ -48,7 +48,7 @@ public record Cell(List<Part> parts, List<String> notes) {
   }
 
   /** Nothing for an empty name. */
-  public static Cell link(String name, Function<String, Address> page) {
+  public static Cell link(String name, Function<String, PageUrl> page) {
     return name.isEmpty() ? of() : of(new Link(name, page.apply(name), ""));
   }
 
@@ -61,7 +61,7 @@ public record Cell(List<Part> parts, List<String> notes) {
     return listed(texts, text -> new Text(text, "chip"));
   }
 
-  public static Cell links(List<String> names, Function<String, Address> page) {
+  public static Cell links(List<String> names, Function<String, PageUrl> page) {
     return listed(names, name -> new Link(name, page.apply(name), "chip"));
   }
 
@@ -88,6 +88,8 @@ public record Cell(List<Part> parts, List<String> notes) {
   private static Cell listed(List<String> texts, Function<String, Part> part) {
     Cell first = of(texts.stream().limit(MAX_LISTED).map(part).toList());
     int more = texts.size() - MAX_LISTED;
-    return more <= 0 ? first : first.and(styled("and " + Words.number(more) + " more", "muted"));
+    return more <= 0
+        ? first
+        : first.and(styled("and " + DisplayText.number(more) + " more", "muted"));
   }
 }

@@ -7,6 +7,7 @@ import com.google.common.base.Ascii;
 import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Service;
+import dev.muster.api.v1.ServiceProblem;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -22,28 +23,34 @@ public final class StackDiagram {
   public static final int HEADER = 44;
   public static final int CARD_WIDTH = 236;
   public static final int CARD_HEIGHT = 56;
-  public static final int TAG_WIDTH = 176;
-  public static final int TAG_HEIGHT = 26;
+  public static final int TAG_WIDTH = 272;
+  public static final int TAG_HEIGHT = 28;
   private static final int ROW_GAP = 14;
   private static final int TAG_GAP = 4;
-  private static final int RAIL_GAP = 112;
+  private static final int RAIL_GAP = 124;
   private static final int COLUMN_GAP = 20;
   private static final int MAX_TAGS = 3;
   private static final int MAX_ARC_WIDTH = 64;
+  private static final List<Tone> WORST_FIRST =
+      List.of(Tone.BAD, Tone.WARN, Tone.BUSY, Tone.GOOD, Tone.QUIET);
 
   /** A service, whose row is centred on {@code y} and whose line runs to {@code end}. */
   public record Row(Service service, String label, int y, int end, List<Integer> joins) {}
 
   /** A network, between the first and the last of its services. */
-  public record Rail(String name, String label, int x, int top, int bottom) {}
+  public record Rail(String name, String label, StatusBadge health, int x, int top, int bottom) {}
 
   /** A port or a volume. */
-  public record Tag(String text, String label, String icon, int x, int y) {}
+  public record Resource(String text, String icon, StatusBadge health) {}
+
+  /** A resource's box. */
+  public record Tag(Resource resource, String label, int x, int y) {}
 
   /** A dependency, as an SVG path. */
   public record Arc(String path, String text) {}
 
   private final String prefix;
+  private final ResourceHealth health;
   private final List<Row> rows = new ArrayList<>();
   private final List<Rail> rails = new ArrayList<>();
   private final List<Tag> tags = new ArrayList<>();
@@ -54,7 +61,8 @@ public final class StackDiagram {
   private final int width;
   private int height = HEADER;
 
-  public StackDiagram(String stack, List<Service> services) {
+  public StackDiagram(String stack, List<Service> services, List<ServiceProblem> problems) {
+    health = new ResourceHealth(problems);
     prefix = stack + "_";
     networks = services.stream().flatMap(StackDiagram::networks).distinct().sorted().toList();
     boolean dependencies =
@@ -98,39 +106,47 @@ public final class StackDiagram {
   }
 
   private void addRow(Service service) {
-    List<String> ports = firstFew(Words.ports(service.getPortsList()));
-    List<String> texts =
-        Stream.concat(ports.stream(), firstFew(volumes(service)).stream()).toList();
-    int tagsHeight = texts.size() * (TAG_HEIGHT + TAG_GAP) - TAG_GAP;
+    List<String> volumes = volumes(service);
+    Stream<Resource> ports =
+        service.getPortsList().stream()
+            .map(
+                port -> new Resource(DisplayText.port(port), "port", health.ofPort(service, port)));
+    Stream<Resource> mounts =
+        volumes.stream()
+            .map(name -> new Resource(name, "volumes", health.ofVolume(service, name, volumes)));
+    List<Resource> resources = Stream.concat(worstFew(ports), worstFew(mounts)).toList();
+    int tagsHeight = resources.size() * (TAG_HEIGHT + TAG_GAP) - TAG_GAP;
     int rowHeight = Math.max(CARD_HEIGHT, tagsHeight);
     int y = height + rowHeight / 2;
     height += rowHeight + ROW_GAP;
-    for (int i = 0; i < texts.size(); i++) {
+    for (int i = 0; i < resources.size(); i++) {
       int top = y - tagsHeight / 2 + i * (TAG_HEIGHT + TAG_GAP);
-      tags.add(
-          new Tag(
-              texts.get(i),
-              label(texts.get(i), 20),
-              i < ports.size() ? "port" : "volumes",
-              tagX,
-              top));
+      tags.add(new Tag(resources.get(i), label(resources.get(i).text(), 19), tagX, top));
     }
     List<Integer> joins = networks(service).map(this::railX).sorted().toList();
-    int end = texts.isEmpty() ? joins.stream().reduce(cardX + CARD_WIDTH, Math::max) : tagX;
+    int end = resources.isEmpty() ? joins.stream().reduce(cardX + CARD_WIDTH, Math::max) : tagX;
     rows.add(new Row(service, label(service.getName(), 22), y, end, joins));
   }
 
-  private static List<String> firstFew(List<String> texts) {
-    if (texts.size() <= MAX_TAGS) return texts;
-    String rest = "and " + (texts.size() - MAX_TAGS + 1) + " more";
-    return Stream.concat(texts.stream().limit(MAX_TAGS - 1), Stream.of(rest)).toList();
+  /** If there are too many, the last box stands for the rest, with the worst health among them. */
+  private static Stream<Resource> worstFew(Stream<Resource> resources) {
+    List<Resource> all =
+        resources.sorted(comparing(one -> WORST_FIRST.indexOf(one.health().tone()))).toList();
+    if (all.size() <= MAX_TAGS) return all.stream();
+    Resource worst = all.get(MAX_TAGS - 1);
+    String rest = "and " + (all.size() - MAX_TAGS + 1) + " more";
+    return Stream.concat(
+        all.stream().limit(MAX_TAGS - 1),
+        Stream.of(new Resource(rest, worst.icon(), worst.health())));
   }
 
   private void addRail(String network) {
     int x = railX(network);
-    var ys =
-        rows.stream().filter(row -> row.joins().contains(x)).mapToInt(Row::y).summaryStatistics();
-    rails.add(new Rail(network, label(network, 12), x, ys.getMin(), ys.getMax()));
+    List<Row> members = rows.stream().filter(row -> row.joins().contains(x)).toList();
+    var ys = members.stream().mapToInt(Row::y).summaryStatistics();
+    StatusBadge state =
+        health.ofNetwork(members.stream().map(Row::service).toList(), network, networks);
+    rails.add(new Rail(network, label(network, 11), state, x, ys.getMin(), ys.getMax()));
   }
 
   private void addArcs(Row from) {

@@ -10,6 +10,6 @@ public enum Tone {
 
   /** Its CSS class, which is also its icon's name. */
   public String style() {
-    return Words.of(this);
+    return DisplayText.of(this);
   }
 }

@@ -1,4 +1,4 @@
-/** The parts that pages are made of: addresses, statuses, tables and drawings. */
+/** The parts that pages are made of: URLs, statuses, tables and drawings. */
 @NullMarked
 package dev.muster.console.view;
 

@@ -3,7 +3,7 @@
 import { create, find } from "./dom.js";
 
 /** @type {string | null} */
-let shownDraft = null;
+let shownPlan = null;
 
 function editor() {
   return /** @type {HTMLTextAreaElement | null} */ (document.querySelector("#yaml"));
@@ -23,14 +23,14 @@ function showLineNumbers() {
   text.onscroll = () => gutter.scrollTo(0, text.scrollTop);
 }
 
-document.addEventListener("screen", () => {
-  // Back may lead to another draft. A dialog on top of the same one must not undo what was typed.
-  const draft = new URLSearchParams(location.search).get("draft");
-  if (draft !== shownDraft) {
+document.addEventListener("arrived", () => {
+  // Back may lead to another plan. A dialog on top of the same one must not undo what was typed.
+  const plan = new URLSearchParams(location.search).get("plan");
+  if (plan !== shownPlan) {
     editor()?.form?.reset();
-    if (draft) document.querySelector("#plan")?.scrollIntoView({ block: "nearest" });
+    if (plan) document.querySelector("#plan")?.scrollIntoView({ block: "nearest" });
   }
-  shownDraft = draft;
+  shownPlan = plan;
   showLineNumbers();
 });
 

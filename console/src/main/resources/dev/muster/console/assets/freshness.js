@@ -7,27 +7,27 @@ import { describe } from "./times.js";
 const MAX_AGE = 4000;
 const RECONNECT_DELAY = 1000;
 
-/** The console's count of changes; what it was when the shown screen was asked for. */
+/** The console's count of changes; what it was when the shown page was read. */
 let version = -1;
 let shownVersion = -1;
-/** When the screen was last known to be current. Zero if it never was. */
+/** When the page was last known to be current. Zero if it never was. */
 let currentAt = 0;
 let clusterTrouble = "";
-let screenTrouble = "";
+let pageTrouble = "";
 let consoleLost = false;
-let denied = false;
+let clusterHeadline = "";
 
 /** @param {() => void} onChange */
 export function watch(onChange) {
-  const socket = openSocket("/-/changes");
+  const socket = openSocket("/changes");
   socket.onmessage = ({ data }) => {
     const notice = JSON.parse(data);
     version = notice.version;
     clusterTrouble = notice.trouble;
-    denied = notice.denied;
+    clusterHeadline = notice.headline;
     consoleLost = false;
-    if (version !== shownVersion) onChange();
-    else if (!clusterTrouble && !screenTrouble)
+    if (isBehind()) onChange();
+    else if (!clusterTrouble && !pageTrouble)
       currentAt = Math.max(currentAt, Date.now() - notice.age);
     show();
   };
@@ -39,33 +39,32 @@ export function watch(onChange) {
 }
 
 export function isBehind() {
-  return version !== shownVersion;
+  return version > shownVersion;
 }
 
 /**
- * Call it before asking for a screen, and call the result with that screen's trouble, if any.
- * @returns {(trouble: string, isOtherPage: boolean) => void}
+ * Takes note of a read of the page, good or failed.
+ * @param {string} trouble why its result is not current; empty if it is
+ * @param {Headers} [headers] the console's answer, if there was one
+ * @param {boolean} [isOtherPage]
  */
-export function startRead() {
-  const asked = { version, at: Date.now() };
-  return (trouble, isOtherPage) => {
-    shownVersion = asked.version;
-    screenTrouble = trouble;
-    if (!trouble) currentAt = asked.at;
-    else if (isOtherPage) currentAt = 0;
-    show();
-  };
+export function noteRead(trouble, headers, isOtherPage) {
+  shownVersion = Number(headers?.get("muster-version") ?? version);
+  pageTrouble = trouble;
+  if (!trouble) currentAt = Date.now() - Number(headers?.get("muster-age"));
+  else if (isOtherPage) currentAt = 0;
+  show();
 }
 
 function headline() {
   if (consoleLost) return "The console cannot be reached.";
-  if (clusterTrouble) return denied ? "Access is refused." : "The cluster cannot be reached.";
-  return screenTrouble ? "This page cannot be read." : "Waiting for the cluster.";
+  if (clusterTrouble) return `${clusterHeadline}.`;
+  return pageTrouble ? "This page cannot be read." : "Waiting for the cluster.";
 }
 
 export function show() {
   const age = Date.now() - currentAt;
-  const reason = consoleLost ? "`muster console` has stopped." : clusterTrouble || screenTrouble;
+  const reason = consoleLost ? "`muster console` has stopped." : clusterTrouble || pageTrouble;
   const stale = reason !== "" || (currentAt > 0 ? age : performance.now()) > MAX_AGE;
   document.body.classList.toggle("stale", stale);
   find("#stale").hidden = !stale;
@@ -77,5 +76,10 @@ export function show() {
   // A dialog makes the banner behind it inert.
   const inDialog = document.querySelector("#dialog-stale");
   if (inDialog) setText(inDialog, stale ? `${title} ${old}` : "");
-  setText(find("#stale-reason"), reason.replaceAll("`", ""));
+  setText(
+    find("#stale-reason"),
+    reason
+      .replaceAll("`", "")
+      .replace(/^./, (first) => (consoleLost ? first : first.toUpperCase())),
+  );
 }

@@ -37,11 +37,12 @@ class Logs extends HTMLElement {
   }
 
   #follow() {
-    const socket = openSocket("/-/logs", `${this.dataset.query}&after=${this.#latest}`);
+    const socket = openSocket("/logs", `${this.dataset.query}&after=${this.#latest}`);
     this.#socket = socket;
     let gone = false;
     let ended = "";
-    socket.onopen = () => this.#say(this.#latest ? "Following" : "There are no lines yet.");
+    const none = this.dataset.search ? "No line matches so far." : "There are no lines yet.";
+    socket.onopen = () => this.#say(this.#latest ? "Following" : none);
     socket.onmessage = ({ data }) => {
       const { lines, skipped, end, final } = JSON.parse(data);
       ended = end;
@@ -125,11 +126,11 @@ class Logs extends HTMLElement {
 
   async #download() {
     try {
-      const response = await request(`/-/download?${this.dataset.query}`);
+      const response = await request(`/download?${this.dataset.query}`);
       if (!response.ok) throw new Error(await response.text());
       const link = document.createElement("a");
       link.href = URL.createObjectURL(await response.blob());
-      link.download = `${this.dataset.name}.log`;
+      link.download = `${this.dataset.name?.replace("stack:", "")}.log`;
       link.click();
       URL.revokeObjectURL(link.href);
     } catch (error) {

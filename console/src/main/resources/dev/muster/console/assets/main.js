@@ -4,7 +4,7 @@ import { find } from "./dom.js";
 import "./editor.js";
 import { show, watch } from "./freshness.js";
 import "./logs.js";
-import { arrive, go, refresh } from "./screen.js";
+import { arrive, go, refresh } from "./page.js";
 import { request, signIn } from "./session.js";
 import "./shell.js";
 import { showTimes } from "./times.js";

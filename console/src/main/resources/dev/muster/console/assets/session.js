@@ -1,4 +1,4 @@
-// The browser's half of the session. The cookie goes along by itself; the key must be added.
+// The browser's half of the session. The cookie goes along by itself; the key is in the path.
 
 const KEY = "muster-key";
 
@@ -10,9 +10,14 @@ export async function signIn() {
   const token = new URLSearchParams(location.hash.slice(1)).get("link");
   if (!token) return;
   history.replaceState(null, "", location.pathname + location.search);
-  const response = await fetch("/session", { method: "POST", headers: { [KEY]: token } });
+  const response = await fetch("/session", { method: "POST", headers: { "muster-link": token } });
   if (response.ok) localStorage.setItem(KEY, await response.text());
   else refusal = await response.text();
+}
+
+/** @param {string} path */
+function inSession(path) {
+  return `/-/${localStorage.getItem(KEY) ?? "none"}${path}`;
 }
 
 /**
@@ -20,7 +25,7 @@ export async function signIn() {
  * @param {RequestInit} [options]
  */
 export function request(path, options) {
-  return fetch(path, { ...options, headers: { [KEY]: localStorage.getItem(KEY) ?? "" } });
+  return fetch(inSession(path), options);
 }
 
 /**
@@ -28,7 +33,5 @@ export function request(path, options) {
  * @param {string | Record<string, string>} [query]
  */
 export function openSocket(path, query) {
-  const parameters = new URLSearchParams(query);
-  parameters.set(KEY, localStorage.getItem(KEY) ?? "");
-  return new WebSocket(`ws://${location.host}${path}?${parameters}`);
+  return new WebSocket(`ws://${location.host}${inSession(path)}?${new URLSearchParams(query)}`);
 }

@@ -35,10 +35,15 @@ function loadLibrary() {
 /** A terminal in a task. */
 class Shell extends HTMLElement {
   #close = () => {};
+  /** @type {((why: string) => void) | undefined} Set while a command runs. */
+  #hangUp;
 
   connectedCallback() {
     const form = /** @type {HTMLFormElement} */ (find("form", this));
-    form.onsubmit = () => void this.#connect(String(new FormData(form).get("command")));
+    form.onsubmit = () => {
+      if (this.#hangUp) this.#hangUp("You have hung up.");
+      else void this.#connect(String(new FormData(form).get("command")));
+    };
   }
 
   disconnectedCallback() {
@@ -55,7 +60,7 @@ class Shell extends HTMLElement {
     const state = find(".state", this);
     const terminal = openTerminal(frame);
     const size = () => `${terminal.rows} ${terminal.cols}`;
-    const socket = openSocket("/-/shell", {
+    const socket = openSocket("/shell", {
       target: this.dataset.target ?? "",
       command,
       size: size(),
@@ -66,16 +71,30 @@ class Shell extends HTMLElement {
       fit(terminal, frame);
       send(size());
     });
+    const button = find("button", this);
+    /** @param {string} why */
+    const hangUp = (why) => {
+      socket.onclose = null;
+      socket.close();
+      this.#hangUp = undefined;
+      setText(state, why);
+      setText(button, "Connect");
+      button.classList.add("primary");
+    };
+    this.#hangUp = hangUp;
+    setText(button, "Hang up");
+    button.classList.remove("primary");
     setText(state, "Connecting…");
     socket.binaryType = "arraybuffer";
     socket.onopen = () => resizes.observe(frame);
     socket.onmessage = ({ data }) => {
-      if (typeof data === "string") setText(state, data);
-      else terminal.write(new Uint8Array(data), () => send("drawn"));
+      if (typeof data !== "string")
+        return terminal.write(new Uint8Array(data), () => send("drawn"));
+      const notice = JSON.parse(data);
+      if (notice.ended) hangUp(notice.state);
+      else setText(state, notice.state);
     };
-    socket.onclose = ({ wasClean }) => {
-      if (!wasClean) setText(state, "The shell has ended: the console cannot be reached.");
-    };
+    socket.onclose = () => hangUp("The shell has ended: the console cannot be reached.");
     terminal.onData((text) => {
       const bytes = new TextEncoder().encode(text);
       for (let at = 0; at < bytes.length; at += MAX_MESSAGE_BYTES) {

@@ -8,7 +8,7 @@ export function describe(milliseconds) {
   const seconds = Math.round(milliseconds / 1000);
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
-  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 60) return `${seconds}s`;
   if (hours === 0) return `${minutes}m`;
   return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`;
 }

@@ -257,6 +257,13 @@ public final class DockerEngine implements ContainerEngine {
   @Override
   public ExecSession exec(
       String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
+    if (!start.getHangUp()) return startExec(containerId, start, sink);
+    return new HangUpExecSession(
+        context.owner(), start, sink, (command, output) -> startExec(containerId, command, output));
+  }
+
+  private DockerExecSession startExec(
+      String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
     var streams = new ProcessStreams(context, docker, executor, start, sink);
     return new DockerExecSession(
         docker,

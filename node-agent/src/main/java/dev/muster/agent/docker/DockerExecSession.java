@@ -71,6 +71,11 @@ final class DockerExecSession implements ExecSession {
     streams.close();
   }
 
+  /** Completes once the engine has been asked to start the command, or cannot be. */
+  Future<Void> launched() {
+    return launched;
+  }
+
   private void launch(String execId, boolean mayHaveStarted) throws IOException {
     path = "/exec/" + execId;
     if (mayHaveStarted) {

@@ -14,6 +14,6 @@ public interface ExecSession {
    */
   Future<Void> sendInput(ExecInput input);
 
-  /** Disconnects, and must always be called. The engine has no way to kill the command itself. */
+  /** Disconnects, and must always be called. The command runs on, unless it is to be hung up on. */
   void close();
 }

@@ -52,7 +52,7 @@ class ComposeStackIT {
   void itListensOnLoopbackOnly() {
     assertThat(host.shell("ss -Hltn | awk '{ print $4 }'").lines())
         .contains("127.0.0.1:7377", "127.0.0.1:9090")
-        .allMatch(address -> address.contains("127.0.0.1"));
+        .allMatch(address -> address.contains("127.0.0.1") || address.startsWith("[::1]:"));
     assertThat(stack.compose("config", "--format", "json").run().succeeded().stdout())
         .doesNotContainPattern("\"mode\": \"ingress\",\\s+\"(?!host_ip\": \"127\\.0\\.0\\.1)");
   }
@@ -67,8 +67,8 @@ class ComposeStackIT {
                 line -> line.startsWith("http://"))
             .split("/#link=", 2);
     String session =
-        "key=$(curl -sSf -c jar -X POST -H 'Origin: %1$s' -H 'muster-key: %2$s' %1$s/session)"
-            + "; curl -sSf -b jar -H \"muster-key: $key\" %1$s/-/screen";
+        "key=$(curl -sSf -c jar -X POST -H 'Origin: %1$s' -H 'muster-link: %2$s' %1$s/session)"
+            + "; curl -sSf -b jar %1$s/-/$key/page";
     assertThat(host.shell(session.formatted(link[0], link[1]))).contains("/nodes/" + host.name());
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.system.threenodes;
 
+import dev.muster.lab.Engine;
 import static dev.muster.lab.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -28,7 +29,7 @@ class ConsoleIT {
           command: [sh, -c, "echo '%s'; %s"]
           deploy:
             %s: 1
-            update_config: {monitor: 2s}
+            update_config: {monitor: %s}
             rollback_config: {monitor: 100ms}
       """;
 
@@ -51,7 +52,8 @@ class ConsoleIT {
     useAShell();
     takeAProblemsWayOut();
     takeANodeThroughMaintenance();
-    assertThat(browser.complaints()).isEmpty();
+    // A stalled gateway only makes a page stale.
+    assertThat(browser.complaints()).allMatch(error -> error.contains("status of 503"));
     loadThoughAFileIsLost();
     seeStaleViewsMarked(console);
   }
@@ -86,12 +88,12 @@ class ConsoleIT {
   private void deployAFileAfterMendingItsError() {
     browser.click("main", "Deploy a stack");
     browser.paste("[name=stack]", "shop");
-    browser.paste("#yaml", SHOP.formatted(MARKUP, Image.SERVE, "replicaz"));
+    browser.paste("#yaml", SHOP.formatted(MARKUP, Image.SERVE, "replicaz", "100ms"));
     browser.click("main", "Show the plan");
     browser.awaitText("#plan", "Line 6", "replicaz");
     assertThat(browser.text("#gutter mark").strip()).isEqualTo("6");
 
-    Path mended = host.write("shop.yaml", SHOP.formatted(MARKUP, Image.SERVE, "replicas"));
+    Path mended = host.write("shop.yaml", SHOP.formatted(MARKUP, Image.SERVE, "replicas", "100ms"));
     browser.find("#upload").sendKeys(mended.toString());
     eventually(
         () -> assertThat(browser.find("#yaml").getDomProperty("value")).contains("replicas"));
@@ -155,6 +157,8 @@ class ConsoleIT {
     browser.find("#filter input").sendKeys("ONERROR" + Keys.ENTER);
     browser.awaitText(".lines mark", "onerror");
     assertThat(browser.text(".lines")).doesNotContain("2700");
+    browser.find("#filter select").sendKeys(Keys.ARROW_DOWN);
+    browser.find("muster-logs[data-name^='shop_web.1.'] mark");
     browser.click(".trail", "shop_web");
   }
 
@@ -166,6 +170,26 @@ class ConsoleIT {
     browser.awaitText(".xterm-accessibility-tree", "42nd");
     browser.driver().switchTo().activeElement().sendKeys("exit 3" + Keys.ENTER);
     browser.awaitText("muster-shell .state", "exited with code 3");
+
+    Engine engine = fleet.running("shop_web.").get(0).engine();
+    engine.docker("exec", "-dt", engine.container("shop_web.").id(), "sleep", "1234");
+    browser.click("main", "Connect");
+    browser.awaitText("muster-shell .state", "Connected to shop_web.");
+    browser.driver().switchTo().activeElement().sendKeys("sleep 4321" + Keys.ENTER);
+    eventually(() -> assertThat(terminals()).contains("sleep 4321"));
+    browser.driver().navigate().refresh();
+    eventually(() -> assertThat(terminals()).containsExactly("sleep 1234"));
+  }
+
+  /** The processes of the service's task that have a terminal. */
+  private List<String> terminals() {
+    return fleet
+        .exec("shop_web", "ps -o tty,args")
+        .lines()
+        .skip(1)
+        .filter(line -> !line.startsWith("?"))
+        .map(line -> line.replaceFirst("\\S+ +", ""))
+        .toList();
   }
 
   private void takeAProblemsWayOut() {
@@ -175,7 +199,7 @@ class ConsoleIT {
     fleet
         .rest()
         .curl("/v1/stacks/shop/deploy", "--data-binary", "@-")
-        .input(SHOP.formatted(MARKUP, "exit 7", "replicas"))
+        .input(SHOP.formatted(MARKUP, "exit 7", "replicas", "1m"))
         .run()
         .succeeded();
 

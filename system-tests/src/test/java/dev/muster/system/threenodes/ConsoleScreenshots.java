@@ -19,7 +19,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.openqa.selenium.Keys;
 
-/** Takes a picture of every page, wide and narrow, for a person to judge. See docs/console.md. */
+/**
+ * Takes a picture of every page, wide and narrow, light and dark, for a person to judge. See
+ * docs/console.md.
+ */
 @SystemTest
 @EnabledIfSystemProperty(named = "muster.screenshots", matches = ".+")
 class ConsoleScreenshots {
@@ -124,10 +127,10 @@ class ConsoleScreenshots {
     browser.click("main", "Show the plan");
     shoot("deploy-plan", "#deploy-button");
     visit("diff", "/stacks/shop/diff?from=1", "#diff");
-    visit("logs", "/logs/shop", ".lines > div");
+    visit("logs", "/logs/stack:shop", ".lines > div");
     visit("confirm", "/services/shop_api?do=restart&on=shop_api", "dialog");
     browser.click("dialog", "Restart");
-    shoot("operation", ".steps li");
+    shoot("progress", ".steps li");
     visit("nodes", "/nodes", "#listing");
     visit("node", "/nodes/" + fleet.kernelWorker().host().name(), "#listing");
     for (String list : List.of("stacks", "services", "tasks")) visit(list, "/" + list, "#listing");
@@ -142,11 +145,9 @@ class ConsoleScreenshots {
     browser.driver().switchTo().activeElement().sendKeys("ls /" + Keys.ENTER);
     shoot("shell", ".xterm");
     visit("overview", "/", ".problem");
-    browser.prefer("dark");
-    shoot("overview-dark", ".problem");
-    visit("stack-dark", "/stacks/shop", "#picture");
-    visit("service-dark", "/services/shop_api", ".plots");
-    browser.prefer("light");
+    visit("confirm-promote", "/stacks/shop?do=promote&on=stack:shop", "dialog");
+    visit("confirm-rollback", "/stacks/shop?do=roll-back-stack&on=shop&to=1", "dialog");
+    visit("service", "/services/shop_api", ".plots");
     fleet.manager().server().freeze();
     try {
       shoot("stale", "body.stale");
@@ -177,7 +178,10 @@ class ConsoleScreenshots {
       browser.resize(width, 860);
       long height = (Long) browser.run("return document.documentElement.scrollHeight");
       browser.resize(width, (int) Math.min(height, 2400));
-      browser.screenshot(folder.resolve(name + "-" + width + ".png"));
+      for (String scheme : List.of("dark", "light")) {
+        browser.prefer(scheme);
+        browser.screenshot(folder.resolve("%s-%d-%s.png".formatted(name, width, scheme)));
+      }
       if ((Long) browser.run("return document.documentElement.scrollWidth") > width)
         tooWide.add(name);
     }

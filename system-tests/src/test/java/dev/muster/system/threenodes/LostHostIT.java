@@ -1,5 +1,6 @@
 package dev.muster.system.threenodes;
 
+import dev.muster.lab.Cluster;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.TaskState.TASK_STATE_LOST;
@@ -129,23 +130,22 @@ class LostHostIT extends ThreeNodeFixture {
     try {
       // Longer than a node may be silent, and than the agents wait before they hang up.
       steadily(Duration.ofSeconds(6), () -> assertThat(fleet.running("nap_web.")).hasSize(3));
+      awaitLogged(loggedByWorkers, "Out of touch with the gateway");
     } finally {
       manager.server().thaw();
     }
 
-    loggedByWorkers.forEach(
-        (node, length) ->
-            eventually(
-                () ->
-                    assertThat(node.server().stderr().substring(length))
-                        .containsSubsequence(
-                            "Out of touch with the gateway", "In touch with the gateway")));
+    awaitLogged(loggedByWorkers, "Out of touch with the gateway", "In touch with the gateway");
     assertThat(rest.outcome("nap").getOutcome()).isEqualTo(OUTCOME_DONE);
     assertThat(rest.allTasks()).extracting(Task::getContainerId).isEqualTo(before);
     assertThat(rest.events())
         .filteredOn(event -> event.getKind() == EVENT_KIND_NODE && !earlier.contains(event))
         .isEmpty();
     assertThat(manager.server().stderr().substring(logged)).doesNotContain("This manager");
+  }
+
+  private static void awaitLogged(Map<Cluster, Integer> lengthsBefore, String... inOrder) {
+    lengthsBefore.forEach((node, length) -> eventually(() -> assertThat(node.server().stderr().substring(length)).containsSubsequence(inOrder)));
   }
 
   @Test
