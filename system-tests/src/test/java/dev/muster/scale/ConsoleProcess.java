@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProxySelector;
 import java.net.URI;
@@ -28,7 +29,8 @@ final class ConsoleProcess implements AutoCloseable {
     String[] link = requireNonNull(process.inputReader(UTF_8).readLine()).split("/#link=", 2);
     origin = link[0];
     // The JDK may not resolve the console's name, and sets no other Host than the URL's.
-    var loopback = new InetSocketAddress("127.0.0.1", URI.create(origin).getPort());
+    var loopback =
+        new InetSocketAddress(InetAddress.getLoopbackAddress(), URI.create(origin).getPort());
     http =
         HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)

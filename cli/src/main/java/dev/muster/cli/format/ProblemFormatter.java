@@ -1,10 +1,10 @@
 package dev.muster.cli.format;
 
-import com.google.common.collect.SetMultimap;
-import com.google.common.collect.HashMultimap;
 import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
@@ -48,11 +48,7 @@ public final class ProblemFormatter {
     if (problem.hasFirstTime()) addField("first", timeAndAge(problem.getFirstTime(), now));
     if (problem.hasLastTime()) addField("last", timeAndAge(problem.getLastTime(), now));
     if (entry.getCurrent()) addField("next", nextAttempt(problem, now));
-    addField(
-        "output",
-        output.stream()
-            .map(TerminalEscaper::escapeLogLine)
-            .collect(joining("\n")));
+    addField("output", output.stream().map(TerminalEscaper::escapeLogLine).collect(joining("\n")));
     addField("way out", entry.getAdvice());
     return text.toString();
   }

@@ -186,8 +186,7 @@ final class AlertConditions {
             missed, Finding.of(Duration.ZERO, () -> AlertMessages.runMissed(service, problem)));
       else if (!problem.getProblem().getMessage().endsWith(Runs.SERVICE_STOPPED))
         findings.put(
-            failed,
-            Finding.of(Duration.ZERO, () -> AlertMessages.runFailed(service, problem)));
+            failed, Finding.of(Duration.ZERO, () -> AlertMessages.runFailed(service, problem)));
     }
     // A run that cannot start fails only when the next is due, which may be a month away.
     var problems = new ServiceProblems(view, service);

@@ -26,7 +26,6 @@ import dev.muster.model.placement.NodeMaintenance;
 import dev.muster.model.run.ServiceSchedule;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.CrashLoopStatus;
-import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -108,7 +107,8 @@ final class AlertMessages {
   static Alert.Builder runFailed(ServiceView service, ServiceProblem failure) {
     String summary = "A run of " + service.name() + " failed";
     String why = failure.getProblem().getMessage();
-    return about(service, failure, alert(ALERT_KIND_RUN_FAILED, summary, List.of(why), List.of(failure)));
+    return about(
+        service, failure, alert(ALERT_KIND_RUN_FAILED, summary, List.of(why), List.of(failure)));
   }
 
   static Alert.Builder runMissed(ServiceView service, ServiceProblem miss) {

@@ -111,8 +111,7 @@ public final class PreStartRuns {
             "%s failed in %s: %s".formatted(stepName(run), run.name(), Runs.describeEnd(run)),
             run.finished() ? run.status().getSince() : run.record().getDesiredTime())
             .toBuilder();
-    problem.addAllLastLogs(
-        run.lastOutput());
+    problem.addAllLastLogs(run.lastOutput());
     return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(run.id()).build());
   }
 

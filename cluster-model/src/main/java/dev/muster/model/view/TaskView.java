@@ -1,6 +1,5 @@
 package dev.muster.model.view;
 
-import java.util.List;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.RunTrigger.RUN_TRIGGER_COMMAND;
@@ -25,6 +24,7 @@ import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 

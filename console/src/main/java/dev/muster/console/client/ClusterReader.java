@@ -1,6 +1,8 @@
 package dev.muster.console.client;
 
-import com.google.common.util.concurrent.Uninterruptibles;
+import static com.google.common.util.concurrent.Uninterruptibles.getUninterruptibly;
+import static java.util.Objects.requireNonNull;
+
 import com.google.protobuf.Message;
 import dev.muster.api.v1.DiffDeploysRequest;
 import dev.muster.api.v1.DiffDeploysResponse;
@@ -76,7 +78,7 @@ public final class ClusterReader {
   private <A> A await(CompletableFuture<A> answer) {
     while (true) {
       try {
-        return Uninterruptibles.getUninterruptibly(answer, REACH_CHECK_INTERVAL);
+        return requireNonNull(getUninterruptibly(answer, REACH_CHECK_INTERVAL));
       } catch (TimeoutException slow) {
         String why = unreachable.get();
         if (!why.isEmpty()) throw new CallException(CallException.Kind.UNREACHABLE, why);

@@ -50,7 +50,8 @@ public record OverviewPage(
   public StatusBadge verdict() {
     boolean nodesApart =
         nodes.getFaulty() > 0 && problems.stream().noneMatch(ProblemGroup::isOfNodes);
-    int causes = problems.stream().mapToInt(group -> group.isOfNodes() ? 1 : group.entries().size()).sum();
+    int causes =
+        problems.stream().mapToInt(group -> group.isOfNodes() ? 1 : group.entries().size()).sum();
     int unlisted = overview.getProblemCount() - overview.getProblemsCount();
     int count = causes + unlisted + (nodesApart ? 1 : 0) + overview.getWarningsCount();
     if (count > 0)

@@ -1,10 +1,10 @@
 package dev.muster.system.threenodes;
 
-import dev.muster.lab.Engine;
 import static dev.muster.lab.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Browser;
+import dev.muster.lab.Engine;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;

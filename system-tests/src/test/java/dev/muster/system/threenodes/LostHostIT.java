@@ -1,6 +1,5 @@
 package dev.muster.system.threenodes;
 
-import dev.muster.lab.Cluster;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.TaskState.TASK_STATE_LOST;
@@ -14,6 +13,7 @@ import com.google.common.collect.Maps;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Task;
+import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Fleet;
@@ -145,7 +145,12 @@ class LostHostIT extends ThreeNodeFixture {
   }
 
   private static void awaitLogged(Map<Cluster, Integer> lengthsBefore, String... inOrder) {
-    lengthsBefore.forEach((node, length) -> eventually(() -> assertThat(node.server().stderr().substring(length)).containsSubsequence(inOrder)));
+    lengthsBefore.forEach(
+        (node, length) ->
+            eventually(
+                () ->
+                    assertThat(node.server().stderr().substring(length))
+                        .containsSubsequence(inOrder)));
   }
 
   @Test
