@@ -2,6 +2,7 @@ package dev.muster.console.view;
 
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.Cause.CAUSE_MOVE_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_NOT_ENCRYPTED;
 import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
 import static dev.muster.api.v1.Cause.CAUSE_PORT_BLOCKED;
@@ -44,6 +45,9 @@ record ResourceHealth(List<ServiceProblem> problems) {
     if (has.test(CAUSE_DATA_ELSEWHERE)) return new StatusBadge(Tone.BAD, "out of reach");
     if (messages(service, CAUSE_START_FAILED).anyMatch(text -> names(text, source)))
       return new StatusBadge(Tone.BAD, "not mounted");
+    // A task there may still be writing it.
+    if (messages(service, CAUSE_NODE_DOWN).findAny().isPresent())
+      return new StatusBadge(service.getRunning() > 0 ? Tone.WARN : Tone.BAD, "node down");
     if (has.test(CAUSE_MOVE_FAILED)) return new StatusBadge(Tone.WARN, "move failed");
     if (has.test(CAUSE_VOLUME_BUSY)) return new StatusBadge(Tone.BUSY, "busy");
     return service.getRunning() > 0

@@ -31,6 +31,7 @@ class StackDiagramTest {
           CAUSE_PORT_IN_USE      | cannot listen on 8080/tcp  | taken, served, mounted, no fault
           CAUSE_PORT_UNAVAILABLE | no privilege               | not open, not open, mounted, no fault
           CAUSE_DATA_ELSEWHERE   | its data is on web2        | served, served, out of reach, no fault
+          CAUSE_NODE_DOWN        | web2: its agent is silent  | served, served, node down, no fault
           CAUSE_START_FAILED     | no such user               | served, served, mounted, no fault
           CAUSE_START_FAILED     | cannot mount shop_data     | served, served, not mounted, no fault
           CAUSE_VOLUME_BUSY      | moving shop_data           | served, served, busy, no fault
