@@ -1,5 +1,6 @@
 package dev.muster.benchmark;
 
+import static com.google.common.collect.Iterables.getOnlyElement;
 import static dev.muster.benchmark.TrafficPath.BULK_PORT;
 import static dev.muster.benchmark.TrafficPath.REQUEST_PORT;
 
@@ -81,12 +82,13 @@ final class IngressBenchmark {
     muster.deploy(workload, JsonObject.of("web", service));
     muster.awaitSettled(workload);
     Engine engine = workload.host().orElseThrow().engine();
-    return engine
-        .inspect(engine.container(workload.name() + "_web."))
-        .getJsonObject("NetworkSettings")
-        .getJsonObject("Networks")
-        .getJsonObject(workload.name() + "_default")
-        .getString("IPAddress");
+    // The engine's name for the network depends on whether Swarm runs there.
+    JsonObject networks =
+        engine
+            .inspect(engine.container(workload.name() + "_web."))
+            .getJsonObject("NetworkSettings")
+            .getJsonObject("Networks");
+    return networks.getJsonObject(getOnlyElement(networks.fieldNames())).getString("IPAddress");
   }
 
   private static RunningCommand startHaproxy(TrafficPath way, String task) {
