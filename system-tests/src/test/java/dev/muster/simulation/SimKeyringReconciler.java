@@ -1,6 +1,6 @@
 package dev.muster.simulation;
 
-import dev.muster.model.authority.KeyringStep;
+import dev.muster.model.authority.KeyRotationStep;
 import dev.muster.model.authority.RotationChanges;
 import dev.muster.model.authority.RotationReconciler;
 import dev.muster.model.authority.RotationState;
@@ -11,7 +11,7 @@ import dev.muster.trust.Keyring;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** Carries out one gateway's {@link KeyringStep}s, over the simulated disk and network. */
+/** Carries out one gateway's {@link KeyRotationStep}s, over the simulated disk and network. */
 final class SimKeyringReconciler {
   private static final long CALL_TIMEOUT = 5_000;
 
@@ -32,7 +32,7 @@ final class SimKeyringReconciler {
     if (sim.time.millis() < busyUntil || gateway.view.index() < committedAtStart) return;
     Keyring own = manager.keyring;
     var state = ManagerKeyState.newBuilder().addAllAuthorities(own.fingerprints()).build();
-    switch (KeyringStep.next(rotation(), manager.name, own, state, gateway.listens())) {
+    switch (KeyRotationStep.next(rotation(), manager.name, own, state, gateway.listens())) {
       case NONE -> {}
       case INSTALL -> install(rotation().wanted(own, own));
       case EXCHANGE -> exchange(state);

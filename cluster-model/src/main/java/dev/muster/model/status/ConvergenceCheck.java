@@ -54,7 +54,7 @@ final class ConvergenceCheck {
   private final RemovalCompletionCheck cleanup;
   private final ServiceProblems problems;
   private final TaskFailureCheck health;
-  private final BlockedConditions blocked;
+  private final BlockedReplicaCheck blocked;
   private final RolloutRecord rollout;
   private final Optional<Canary> canary;
   // The slots that the change must fill. A canary holds the others back.
@@ -81,7 +81,7 @@ final class ConvergenceCheck {
     cleanup = new RemovalCompletionCheck(view, service.name());
     problems = new ServiceProblems(view, service);
     health = new TaskFailureCheck(service);
-    blocked = new BlockedConditions(view, service, anyRevision, now);
+    blocked = new BlockedReplicaCheck(view, service, anyRevision, now);
     rollout = service.rollout(view).orElse(RolloutRecord.getDefaultInstance());
     canary = Canary.of(view, service, rollout);
     awaitedSlots =

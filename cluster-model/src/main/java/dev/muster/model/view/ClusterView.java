@@ -343,9 +343,9 @@ public final class ClusterView {
   }
 
   /**
-   * Moves the reports' times and the {@link PeriodTimes} that this host's clock gave along with it,
-   * so that each period keeps the time that it has left. The ledger learns of it only if a record
-   * is rewritten.
+   * Moves the reports' times and the {@link RecordTimeShifter} that this host's clock gave along
+   * with it, so that each period keeps the time that it has left. The ledger learns of it only if a
+   * record is rewritten.
    */
   public void followClock(Duration jumps) {
     if (jumps.equals(clockJumps)) return;
@@ -355,12 +355,14 @@ public final class ClusterView {
     runUntracked(
         () -> {
           tasks.shiftReports(shift);
-          nodes.reports().forEach(report -> nodes.observe(PeriodTimes.shift(report, shift)));
-          for (RecordKind<?> kind : PeriodTimes.KINDS) {
+          nodes.reports().forEach(report -> nodes.observe(RecordTimeShifter.shift(report, shift)));
+          for (RecordKind<?> kind : RecordTimeShifter.KINDS) {
             for (VersionedRecord stored : List.copyOf(table(kind.number()).stored()))
               replace(
                   stored.key(),
-                  stored.version() > ownTimesAfter ? PeriodTimes.shift(stored, shift) : stored);
+                  stored.version() > ownTimesAfter
+                      ? RecordTimeShifter.shift(stored, shift)
+                      : stored);
           }
         });
   }

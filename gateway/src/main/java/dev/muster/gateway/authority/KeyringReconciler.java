@@ -2,7 +2,7 @@ package dev.muster.gateway.authority;
 
 import dev.muster.gateway.leader.LeaderTracker;
 import dev.muster.gateway.leader.ManagerClientOptions;
-import dev.muster.model.authority.KeyringStep;
+import dev.muster.model.authority.KeyRotationStep;
 import dev.muster.model.authority.RotationChanges;
 import dev.muster.model.authority.RotationReconciler;
 import dev.muster.model.authority.RotationState;
@@ -91,7 +91,7 @@ public final class KeyringReconciler {
             .addAllAuthorities(own.fingerprints())
             .setLocked(keys.store().isLocked())
             .build();
-    return switch (KeyringStep.next(rotation, nodeId, own, state, leader.leads())) {
+    return switch (KeyRotationStep.next(rotation, nodeId, own, state, leader.leads())) {
       case NONE -> Future.succeededFuture();
       case INSTALL -> install(rotation.wanted(own, own));
       case EXCHANGE -> exchangeWithLeader(state);

@@ -54,7 +54,7 @@ final class WebhookClient {
       options.setTrustOptions(
           new PemTrustOptions().addCertValue(Buffer.buffer(webhook.getTrustedCertificates())));
     NetClient client = vertx.createNetClient(options);
-    var answer = new WebhookAnswer();
+    var answer = new WebhookResponseParser();
     Future<NetSocket> connected =
         Future.succeededFuture(url).compose(target -> client.connect(target.port(), target.host()));
     return connected
@@ -68,7 +68,8 @@ final class WebhookClient {
   }
 
   /** Ends once the request is written and enough of the answer is read, or with the connection. */
-  private static Future<?> exchange(NetSocket socket, Buffer request, WebhookAnswer answer) {
+  private static Future<?> exchange(
+      NetSocket socket, Buffer request, WebhookResponseParser answer) {
     Promise<Void> read = Promise.promise();
     socket.exceptionHandler(read::tryFail).endHandler(end -> read.tryComplete());
     socket.handler(
@@ -101,7 +102,8 @@ final class WebhookClient {
         : RestJson.print(message);
   }
 
-  private Attempt withoutStatus(Future<?> connected, WebhookAnswer answer, AsyncResult<?> end) {
+  private Attempt withoutStatus(
+      Future<?> connected, WebhookResponseParser answer, AsyncResult<?> end) {
     // With TLS 1.3, a server rejects a client only after the handshake seems complete.
     if (!connected.succeeded()
         || (end.failed() && has(Throwables.getCausalChain(end.cause()), SSLException.class)))

@@ -94,7 +94,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       }
     }
     services.addAll(view.blockedServices());
-    services.addAll(new PlacementRetry(view, changes).services());
+    services.addAll(new PlacementInvalidator(view, changes).services());
     // A task on a node in maintenance may be waiting for any other to leave.
     for (NodeView node : view.nodes()) {
       if (!node.inMaintenance()) continue;

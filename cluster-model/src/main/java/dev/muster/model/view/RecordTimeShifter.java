@@ -15,7 +15,7 @@ import java.util.Set;
  * The others are dates, such as a schedule's due time or a credential's expiry, or give an order
  * that must be the same for all managers.
  */
-final class PeriodTimes {
+final class RecordTimeShifter {
   private static final Map<String, Set<String>> FIELDS_BY_MESSAGE =
       Map.ofEntries(
           Map.entry("TaskRecord", Set.of("desired_time")),
@@ -38,10 +38,10 @@ final class PeriodTimes {
           RecordKind.VOLUMES,
           RecordKind.AUTHORITY);
 
-  private PeriodTimes() {}
+  private RecordTimeShifter() {}
 
   static VersionedRecord shift(VersionedRecord stored, TimeShift shift) {
-    Entry.Builder entry = shift.apply(stored.entry(), PeriodTimes::contains).toBuilder();
+    Entry.Builder entry = shift.apply(stored.entry(), RecordTimeShifter::contains).toBuilder();
     if (entry.hasTask()) {
       Duration earlier = ProtoTimes.duration(entry.getTask().getDesiredTimeShift());
       entry.getTaskBuilder().setDesiredTimeShift(ProtoTimes.proto(earlier.plus(shift.by())));
@@ -50,7 +50,7 @@ final class PeriodTimes {
   }
 
   static NodeStatus shift(NodeStatus report, TimeShift shift) {
-    NodeStatus.Builder shifted = shift.apply(report, PeriodTimes::contains).toBuilder();
+    NodeStatus.Builder shifted = shift.apply(report, RecordTimeShifter::contains).toBuilder();
     if (report.hasEngineProblem()) shifted.setEngineProblem(shift.apply(report.getEngineProblem()));
     return shifted.build();
   }

@@ -20,7 +20,7 @@ import java.time.Instant;
 import java.util.Optional;
 
 /** Judges what blocks one service's replicas: whether a wait should go on, or has failed. */
-final class BlockedConditions {
+final class BlockedReplicaCheck {
   private final ClusterView view;
   private final ServiceView service;
   private final boolean anyRevision;
@@ -30,7 +30,7 @@ final class BlockedConditions {
   /**
    * @param anyRevision whether the wait is for the service as it is, and not for one rollout
    */
-  BlockedConditions(ClusterView view, ServiceView service, boolean anyRevision, Instant now) {
+  BlockedReplicaCheck(ClusterView view, ServiceView service, boolean anyRevision, Instant now) {
     this.view = view;
     this.service = service;
     this.anyRevision = anyRevision;

@@ -23,14 +23,14 @@ import java.util.Set;
  * nothing while the cluster goes about its work. A change of the service itself, of a partner or of
  * a node's record is left out, since the {@link Scheduler} acts on those anyway.
  */
-final class PlacementRetry {
+final class PlacementInvalidator {
   private final ClusterView view;
   private final ViewChanges changes;
   private final Set<String> changedNetworks = new HashSet<>();
   private boolean roomFreed;
   private boolean dataChanged;
 
-  PlacementRetry(ClusterView view, ViewChanges changes) {
+  PlacementInvalidator(ClusterView view, ViewChanges changes) {
     this.view = view;
     this.changes = changes;
   }

@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
  * are small scripts, whose answers an HTTP client would reject although they took the message. The
  * connection is not used again, so it does not matter where the answer ends.
  */
-final class WebhookAnswer {
+final class WebhookResponseParser {
   private static final int MAX_BYTES = 16 << 10;
   // Bad Request, Content Too Large and Unprocessable Content. Other errors are not the message's.
   private static final Set<Integer> REFUSALS = Set.of(400, 413, 422);

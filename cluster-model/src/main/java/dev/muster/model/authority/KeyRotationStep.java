@@ -6,7 +6,7 @@ import dev.muster.store.v1.ManagerKeyState;
 import dev.muster.trust.Keyring;
 
 /** What one manager does next to bring its keyring, and the rotation, up to date. */
-public enum KeyringStep {
+public enum KeyRotationStep {
   NONE,
   /** Store the keyring that {@link RotationState#wanted} gives. */
   INSTALL,
@@ -20,7 +20,7 @@ public enum KeyringStep {
   ADVANCE;
 
   /** The state describes the manager's own keyring. */
-  public static KeyringStep next(
+  public static KeyRotationStep next(
       RotationState rotation, String nodeId, Keyring own, ManagerKeyState state, boolean leads) {
     if (!rotation.wanted(own, own).equals(own)) return INSTALL;
     boolean unreported = !rotation.knows(nodeId, state) && rotation.managerIds().contains(nodeId);
